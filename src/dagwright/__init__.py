@@ -1,0 +1,56 @@
+"""Fast causal discovery, with valid graphs and the evidence for each edge.
+
+Names load on first use, so that importing the package costs neither Numba nor pandas.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from dagwright.methods import METHODS
+from dagwright.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from dagwright import io as io
+    from dagwright import metrics as metrics
+    from dagwright import simulate as simulate
+    from dagwright.citests.oracle import Oracle as Oracle
+    from dagwright.data.covariance import Covariance as Covariance
+    from dagwright.data.warnings import DataTypeWarning as DataTypeWarning
+    from dagwright.data.warnings import SampleSizeWarning as SampleSizeWarning
+    from dagwright.graph.structure import GraphStructure as GraphStructure
+    from dagwright.knowledge import Knowledge as Knowledge
+    from dagwright.methods.fci import fci as fci
+    from dagwright.methods.fci import fci_jci as fci_jci
+    from dagwright.methods.pc import pc as pc
+    from dagwright.result.output import StructureOutput as StructureOutput
+    from dagwright.runtime.settings import config as config
+    from dagwright.runtime.watch import PerformanceWarning as PerformanceWarning
+
+_MODULES = ("io", "metrics", "simulate")
+_HOMES = {
+    **METHODS,
+    "Covariance": "dagwright.data.covariance",
+    "DataTypeWarning": "dagwright.data.warnings",
+    "GraphStructure": "dagwright.graph.structure",
+    "Knowledge": "dagwright.knowledge",
+    "Oracle": "dagwright.citests.oracle",
+    "PerformanceWarning": "dagwright.runtime.watch",
+    "SampleSizeWarning": "dagwright.data.warnings",
+    "StructureOutput": "dagwright.result.output",
+    "config": "dagwright.runtime.settings",
+}
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, *_MODULES])
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__all__":
+        return __dir__()
+    if name in _MODULES:
+        return import_module(f"dagwright.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dagwright' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(_HOMES[name]), name)
+    return globals()[name]

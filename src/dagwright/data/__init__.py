@@ -1,0 +1,1 @@
+"""The typed table that every method reads, and the checks on it."""

@@ -1,0 +1,143 @@
+"""The checks that every method makes on its table."""
+
+import re
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from dagwright.data.table import Table
+from dagwright.data.warnings import SampleSizeWarning
+from dagwright.numerics.dependence import copied_columns, dependent_columns, paired_correlations
+from dagwright.runtime.jit import Array
+
+MAX_COLUMNS = 20_000
+_ROWS_TO_TELL_AN_ID = 20
+_ID_NAME = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[Dd]$")
+
+
+class Fault(NamedTuple):
+    """Columns that cannot be used as they are. Dropping `redundant` cures it."""
+
+    redundant: list[int]
+    message: str
+
+
+def check_table(table: Table, *, linear: bool = True) -> None:
+    """Raise one error that names every unusable column; warn when rows are few.
+
+    `linear=False` allows linear dependence, for methods that invert no covariance matrix.
+    """
+    if faults := find_faults(table, linear=linear):
+        raise ValueError("unusable columns. " + " ".join(fault.message for fault in faults))
+    if table.n_rows <= table.n_variables:
+        warnings.warn(
+            f"There are {table.n_variables} variables and only {table.n_rows} rows. Only strong "
+            "edges can be found, and some edges will be false.",
+            SampleSizeWarning,
+            stacklevel=2,
+        )
+
+
+def find_faults(table: Table, *, linear: bool = True) -> list[Fault]:
+    if table.n_columns > MAX_COLUMNS:
+        raise ValueError(f"data has {table.n_columns} columns; the limit is {MAX_COLUMNS}")
+    faults = [
+        Fault(columns, f"{problem}: {table.listing(columns)}; {remedy}.")
+        for found, problem, remedy in _single_column_faults(table)
+        if (columns := found.tolist())
+    ]
+    unusable = {column for fault in faults for column in fault.redundant}
+    usable = [c for c in range(table.n_columns) if c not in unusable]
+    categories = [c for c in usable if c in table.levels]
+    numbers = [c for c in usable if c not in table.levels] if categories else usable
+    copies, sums = _copied_categories(table, categories), []
+    if len(numbers) > 1:
+        copied, sums = _linear_faults(table, numbers, linear)
+        copies += copied
+    for group in copies:
+        advice = "keep one column per group"
+        message = f"Copies, up to scale and shift or coding: {table.listing(group)}; {advice}."
+        faults.append(Fault(group[1:], message))
+    for group in sums:
+        message = f"Linearly dependent: {table.listing(group)}; drop one of them."
+        faults.append(Fault(group[-1:], message))
+    return faults
+
+
+def _single_column_faults(table: Table) -> list[tuple[Array, str, str]]:
+    if table.covariance:
+        return [(np.flatnonzero(table.deviations == 0), "Constant", "drop them")]
+    if table.is_complete and not table.levels:
+        # The correlations are needed anyway, and their by-products spare a pass over the data.
+        count = np.full(table.n_columns, table.n_rows)
+        spread, size = table.deviations, np.abs(table.means)
+        infinite = ~np.isfinite(spread)
+    else:
+        count = table.n_rows - np.isnan(table.values).sum(axis=0)
+        infinite = np.isinf(table.values).any(axis=0)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            centre = np.nanmean(table.values, axis=0)
+            spread, size = np.nanstd(table.values - centre, axis=0, ddof=1), np.abs(centre)
+    constant = (count > 0) & ~infinite & ~(spread > 2e-16 * size)
+    return [
+        (infinite.nonzero()[0], "Infinite values in", "replace them, or mark them as missing"),
+        ((count == 0).nonzero()[0], "Empty", "drop them"),
+        (constant.nonzero()[0], "Constant", "drop them"),
+        (_identifiers(table, count, spread), "Row identifiers", "drop them"),
+    ]
+
+
+def _identifiers(table: Table, count: Array, spread: Array) -> Array:
+    """Columns that differ in every row and are text, consecutive numbers, or named as an ID."""
+    n, d = table.n_rows, table.n_variables
+    if n < _ROWS_TO_TELL_AN_ID:
+        return np.empty(0, int)
+    found = {c for c, levels in table.levels.items() if len(levels) == count[c] >= n / 2}
+    suspects = set((np.abs(spread[:d] ** 2 * 12 / (n * (n + 1)) - 1) < 1e-9).nonzero()[0])
+    if len(suspects) > d / 2:  # a table of ranks
+        suspects.clear()
+    suspects.update(c for c, label in enumerate(table.labels or ()) if _ID_NAME.search(label))
+    for column in suspects:
+        values = table.values[:, column]
+        if count[column] == n and not (values % 1).any() and len(np.unique(values)) == n:
+            found.add(column)
+    return np.array(sorted(found), int)
+
+
+def _copied_categories(table: Table, columns: list[int]) -> list[list[int]]:
+    """Groups of variables that split the rows in the same way. Contexts may repeat each other."""
+    groups: dict[bytes, list[int]] = {}
+    for column in columns:
+        if column < table.n_variables:
+            codes = np.nan_to_num(table.values[:, column], nan=-1).astype(np.intp)
+            first_row = np.empty(len(table.levels[column]) + 1, np.int32)
+            first_row[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
+            groups.setdefault(first_row[codes].tobytes(), []).append(column)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _linear_faults(
+    table: Table, columns: list[int], linear: bool
+) -> tuple[list[list[int]], list[list[int]]]:
+    """The groups of copies, and the other groups that are linearly dependent."""
+    everything = len(columns) == table.n_columns
+    part = table if everything else Table(table.rows, covariance=table.covariance).select(columns)
+    if part.is_complete:
+        complete, paired = part, None
+    else:
+        rows = part.values[~np.isnan(part.values).any(axis=1)]
+        complete, paired = Table(rows), paired_correlations(part.standardized())
+    # With no more rows than columns, dependence says nothing about the columns.
+    sums = []
+    if linear and complete.n_rows > len(columns) + 1:
+        sums = dependent_columns(complete.correlation)
+        if paired is None and not sums:
+            return [], []
+    copies = copied_columns(complete.correlation if paired is None else paired)
+    copied = {column for group in copies for column in group[1:]}
+    sums = [group for group in sums if group[-1] not in copied and len(group) > 2]
+    return (
+        [[columns[i] for i in group] for group in copies],
+        [[columns[i] for i in group] for group in sums],
+    )

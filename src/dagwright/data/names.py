@@ -1,0 +1,72 @@
+"""How users name variables: strings are labels, integers are positions."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+
+Variable = str | int
+Labels = tuple[str, ...] | None
+
+_MOST_SHOWN = 200
+
+
+def checked_labels(labels: Iterable[object] | None, count: int) -> Labels:
+    if labels is None:
+        return None
+    texts = tuple(map(str, labels))
+    if len(texts) != count:
+        raise ValueError(f"got {len(texts)} labels for {count} variables")
+    if len(set(texts)) < count:
+        repeated = sorted({text for text in texts if texts.count(text) > 1})
+        raise ValueError(f"column names must differ; repeated: {listing(repeated)}. Rename them")
+    return texts
+
+
+def names_of(labels: Labels, count: int) -> Sequence[Variable]:
+    return range(count) if labels is None else labels
+
+
+def as_variables(variables: Variable | Iterable[Variable] | None) -> list[Variable]:
+    """A list, whether one variable was given, several or none."""
+    if variables is None:
+        return []
+    return [variables] if isinstance(variables, str | int | Integral) else list(variables)
+
+
+def positions_of(variables: Iterable[Variable], labels: Labels, count: int, role: str) -> list[int]:
+    """The position of each variable. One error lists all unknown ones, with their near misses."""
+    known = {label: position for position, label in enumerate(labels or ())}
+    positions, unknown = [], {}
+    for variable in variables:
+        if isinstance(variable, bool) or not isinstance(variable, str | Integral):
+            raise TypeError(f"{role} must hold column names and positions; got {variable!r}")
+        position = known.get(variable, -1) if isinstance(variable, str) else int(variable)
+        if not 0 <= position < count:
+            unknown[variable] = f"{variable!r} ({_hint(variable, labels, count)})"
+        positions.append(position)
+    if unknown:
+        raise ValueError(f"{role} names unknown columns: {', '.join(unknown.values())}")
+    return positions
+
+
+def _hint(variable: Variable, labels: Labels, count: int) -> str:
+    if not isinstance(variable, str):
+        return f"positions run from 0 to {count - 1}"
+    if labels is None:
+        return "the columns have no names, so use positions"
+    by_lower_case = {label.lower(): label for label in labels}
+    nearest = difflib.get_close_matches(variable.lower(), by_lower_case, n=2, cutoff=0.5)
+    nearest = nearest or difflib.get_close_matches(variable.lower(), by_lower_case, n=1, cutoff=0)
+    return "nearest: " + listing(by_lower_case[match] for match in nearest)
+
+
+def listing(variables: Iterable[object]) -> str:
+    """Quoted names for a message."""
+    shown = [repr(variable) for variable in variables]
+    more = f" and {len(shown) - _MOST_SHOWN} more" if len(shown) > _MOST_SHOWN else ""
+    return ", ".join(shown[:_MOST_SHOWN]) + more
+
+
+def printable(variable: object) -> str:
+    """A name with its control characters escaped, so that it cannot drive a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(variable))

@@ -1,0 +1,21 @@
+"""Warnings about data that a method can read, but perhaps should not."""
+
+import warnings
+
+
+class DataTypeWarning(UserWarning):
+    """A column may be read as the wrong type."""
+
+
+class SampleSizeWarning(UserWarning):
+    """There are few rows for this many columns."""
+
+
+_said: set[str] = set()
+
+
+def warn_once(message: str, category: type[Warning]) -> None:
+    """Warn, unless this process has already given this very message."""
+    if message not in _said:
+        _said.add(message)
+        warnings.warn(message, category, stacklevel=2)

@@ -1,0 +1,1 @@
+"""Graphs with endpoint marks: reachability, orientation rules and conversions."""

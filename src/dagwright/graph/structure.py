@@ -1,0 +1,336 @@
+"""The graph that users hold."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from dagwright.data.names import (
+    Labels,
+    Variable,
+    as_variables,
+    checked_labels,
+    names_of,
+    positions_of,
+    printable,
+)
+from dagwright.graph.marks import ARROW, CIRCLE, NONE, TAIL, Graph, edges_of
+from dagwright.graph.member import KnowledgeCycle
+from dagwright.graph.projection import project
+from dagwright.graph.reach import ANCESTORS, CONNECTED, DESCENDANTS, reach
+from dagwright.graph.skeleton import Skeleton
+from dagwright.graph.triples import is_collider
+from dagwright.runtime.jit import Array
+
+Kind = Literal["dag", "cpdag", "mpdag", "mag", "pag", "pdag"]
+Variables = Variable | Iterable[Variable] | None
+
+# Each type's marks at its source and its target, and how it is drawn in text.
+EDGE_TYPES = {
+    "directed": (TAIL, ARROW, "-->"),
+    "partially_directed": (CIRCLE, ARROW, "o->"),
+    "partially_undirected": (TAIL, CIRCLE, "--o"),
+    "undirected": (TAIL, TAIL, "---"),
+    "bidirected": (ARROW, ARROW, "<->"),
+    "circle": (CIRCLE, CIRCLE, "o-o"),
+}
+_TYPE_OF = {(source, target): name for name, (source, target, _) in EDGE_TYPES.items()}
+_TYPES_OF_KIND = {
+    "dag": {"directed"},
+    "cpdag": {"directed", "undirected"},
+    "mpdag": {"directed", "undirected"},
+    "mag": {"directed", "undirected", "bidirected"},
+}
+_EDGES_PRINTED = 60
+
+
+class GraphStructure:
+    """An immutable graph with a mark at each end of each edge.
+
+    Build one with `from_edges` or `from_numpy`. Its `kind` says how to read the marks.
+    """
+
+    def __init__(self, marks: Array, kind: Kind, labels: Labels = None) -> None:
+        """Takes over `marks`, unchecked."""
+        marks.flags.writeable = False
+        self._marks, self._kind, self._labels = marks, kind, labels
+
+    @classmethod
+    def from_numpy(
+        cls, marks: Any, *, kind: Kind = "dag", labels: Iterable[str] | None = None
+    ) -> "GraphStructure":
+        """`marks[i, j]` is the mark at i on its edge with j: 0 none, 1 tail, 2 arrow, 3 circle."""
+        if kind not in get_args(Kind):
+            raise ValueError(f"kind must be one of {get_args(Kind)}; got {kind!r}")
+        values = np.asarray(marks)
+        if values.ndim != 2 or values.shape[0] != values.shape[1]:
+            raise ValueError(f"marks must be a square matrix; got shape {values.shape}")
+        rows, columns = np.divmod(np.flatnonzero(values != 0), max(1, len(values)))
+        if not np.isin(values[rows, columns], (TAIL, ARROW, CIRCLE)).all():
+            raise ValueError("marks must be 0 (none), 1 (tail), 2 (arrowhead) or 3 (circle)")
+        if (rows == columns).any() or not values[columns, rows].all():
+            raise ValueError(
+                "marks must hold both ends of each edge, and no loop; "
+                "for an adjacency matrix, use from_edges"
+            )
+        graph = cls(values.astype(np.int8, order="C"), kind, checked_labels(labels, len(values)))
+        types = {type_ for _, _, type_ in graph.edge_positions}
+        if foreign := types - _TYPES_OF_KIND.get(kind, types):
+            raise ValueError(f"a {kind} cannot have {' or '.join(sorted(foreign))} edges")
+        if kind == "dag" and not graph.is_valid():
+            raise ValueError("a dag cannot have a directed cycle")
+        return graph
+
+    @classmethod
+    def from_edges(
+        cls,
+        edges: Iterable[Sequence[Any]],
+        *,
+        kind: Kind = "dag",
+        labels: Iterable[str] | None = None,
+        n_variables: int | None = None,
+    ) -> "GraphStructure":
+        """From `(cause, effect)` pairs, or `(source, target, type)` as `oriented_edges` gives.
+
+        Without `labels`, named variables are ordered as they first appear.
+        """
+        rows = [(*edge, "directed")[:3] for edge in edges]
+        if malformed := [row for row in rows if len(row) < 3 or row[2] not in EDGE_TYPES]:
+            raise ValueError(
+                f"an edge is (cause, effect) or (source, target, type), with a type among "
+                f"{', '.join(EDGE_TYPES)}; got {malformed[0]!r}"
+            )
+        ends = [end for row in rows for end in row[:2]]
+        if labels is None and any(isinstance(end, str) for end in ends):
+            labels = dict.fromkeys(end for end in ends if isinstance(end, str))
+        names = None if labels is None else tuple(map(str, labels))
+        highest = max((int(end) for end in ends if isinstance(end, Integral)), default=-1)
+        d = len(names) if names is not None else n_variables or highest + 1
+        found = positions_of(ends, names, d, "edges")
+        marks = np.zeros((d, d), np.int8)
+        for a, b, (source, target, type_) in zip(found[::2], found[1::2], rows, strict=True):
+            if marks[a, b] and (marks[a, b], marks[b, a]) != EDGE_TYPES[type_][:2]:
+                raise ValueError(f"{source!r} and {target!r} are joined by two different edges")
+            marks[a, b], marks[b, a] = EDGE_TYPES[type_][:2]
+        return cls.from_numpy(marks, kind=kind, labels=names)
+
+    @property
+    def kind(self) -> Kind:
+        return self._kind
+
+    @property
+    def labels(self) -> Labels:
+        return self._labels
+
+    @property
+    def n_variables(self) -> int:
+        return len(self._marks)
+
+    @property
+    def n_edges(self) -> int:
+        return len(self.edge_positions)
+
+    @property
+    def names(self) -> Sequence[Variable]:
+        """The labels, or the positions where there are none."""
+        return names_of(self._labels, self.n_variables)
+
+    @property
+    def marks(self) -> Array:
+        """The matrix of `to_numpy`, read-only and not copied."""
+        return self._marks
+
+    @cached_property
+    def working(self) -> Graph:
+        """The form that compiled walks read. Do not change it."""
+        return Graph.of(self._marks)
+
+    @cached_property
+    def edge_positions(self) -> tuple[tuple[int, int, str], ...]:
+        """`oriented_edges`, by position."""
+        pairs = edges_of(self._marks)
+        ends = self._marks[pairs, pairs[:, ::-1]].tolist()
+        return tuple(map(typed_edge, pairs.tolist(), ends))
+
+    def positions(self, variables: Variables, role: str = "the query") -> list[int]:
+        return positions_of(as_variables(variables), self._labels, self.n_variables, role)
+
+    def to_numpy(self) -> Array:
+        """`[i, j]` is the mark at i on its edge with j: 0 none, 1 tail, 2 arrowhead, 3 circle."""
+        return self._marks.copy()
+
+    def oriented_edges(self) -> list[tuple[Variable, Variable, str]]:
+        """`(source, target, type)` in column order. Symmetric types put the earlier column first."""
+        names = self.names
+        return [(names[a], names[b], type_) for a, b, type_ in self.edge_positions]
+
+    def to_networkx(self) -> Any:
+        """A DiGraph with arcs along the causal direction; a symmetric edge gives an arc each way."""
+        import networkx as nx
+
+        graph = nx.DiGraph(kind=self._kind)
+        graph.add_nodes_from(self.names)
+        for source, target, type_ in self.oriented_edges():
+            graph.add_edge(source, target, type=type_)
+            if EDGE_TYPES[type_][0] == EDGE_TYPES[type_][1]:
+                graph.add_edge(target, source, type=type_)
+        return graph
+
+    def ancestors(self, variables: Variables) -> list[Variable]:
+        """The other variables with a directed path into one of these."""
+        return self._reached(variables, ANCESTORS)
+
+    def descendants(self, variables: Variables) -> list[Variable]:
+        """The other variables with a directed path from one of these."""
+        return self._reached(variables, DESCENDANTS)
+
+    def is_separated(self, x: Variables, y: Variables, given: Variables = ()) -> bool:
+        """d-separation, or m-separation where there are hidden causes. `x` and `y` may be sets."""
+        xs, ys, zs = (self.positions(variables) for variables in (x, y, given))
+        if len({*xs, *ys, *zs}) < len({*xs}) + len({*ys}) + len({*zs}):
+            raise ValueError("x, y and given must not share a variable")
+        return not reach(self.extension().working, xs, CONNECTED, zs)[ys].any()
+
+    def is_valid(self) -> bool:
+        """Whether the marks are what `kind` says.
+
+        A `pdag` only needs an extension. A PAG that knowledge or a context has refined is not the
+        PAG of a whole class: ask `has_extension` of it.
+        """
+        if self._member is None or self._kind in ("dag", "mag", "pdag"):
+            return self._member is not None
+        known = self._known_marks() if self._kind == "mpdag" else None
+        shared = Skeleton.of(self._member, self._has_hidden, known).generalise()
+        return np.array_equal(shared.marks(), self._marks)
+
+    def has_extension(self) -> bool:
+        return self._member is not None
+
+    def extension(self) -> "GraphStructure":
+        """One DAG, or MAG, that the graph represents."""
+        return self if self._kind == "dag" else self._extension
+
+    def cpdag(self) -> "GraphStructure":
+        """The CPDAG of the Markov equivalence class that holds this graph's DAGs."""
+        if self._has_hidden:
+            raise ValueError(f"this {self._kind} allows hidden causes, so it has no CPDAG")
+        shared = Skeleton.of(self.extension().marks, hidden=False).generalise()
+        return GraphStructure(shared.marks(), "cpdag", self._labels)
+
+    def mag(self, hidden: Variables = (), selected: Variables = ()) -> "GraphStructure":
+        """The MAG over the other variables, when some are `hidden` and some `selected` on."""
+        if self._kind not in ("dag", "mag"):
+            raise ValueError(f"a {self._kind} has many MAGs; choose a graph with extension() first")
+        unseen, chosen = self.positions(hidden, "hidden"), self.positions(selected, "selected")
+        if not unseen and not chosen:
+            return GraphStructure(self._marks, "mag", self._labels)
+        if any(type_ == "undirected" for _, _, type_ in self.edge_positions):
+            raise ValueError("cannot hide variables of a MAG with undirected edges; use its DAG")
+        gone = {*unseen, *chosen}
+        labels = self._labels and tuple(n for i, n in enumerate(self._labels) if i not in gone)
+        return GraphStructure(project(self.working, unseen, chosen), "mag", labels)
+
+    def pag(self, hidden: Variables = (), selected: Variables = ()) -> "GraphStructure":
+        """The PAG over the other variables, when some are `hidden` and some `selected` on."""
+        mag = self.extension().mag(hidden, selected)
+        shared = Skeleton.of(mag.marks, hidden=True).generalise()
+        return GraphStructure(shared.marks(), "pag", mag.labels)
+
+    def aligned_to(self, labels: Labels, count: int) -> "GraphStructure":
+        """The same graph in another's column order: by name if both have labels, else as it is."""
+        if count != self.n_variables and (labels is None or self._labels is None):
+            raise ValueError(f"the graph has {self.n_variables} variables, but {count} are needed")
+        if labels is None or self._labels is None or labels == self._labels:
+            return self
+        positions_of(self._labels, labels, count, "the graph")
+        order = self.positions(labels, "the other input")
+        return GraphStructure(self._marks[np.ix_(order, order)], self._kind, labels)
+
+    def _reached(self, variables: Variables, table: Array) -> list[Variable]:
+        sources = self.positions(variables)
+        reached = reach(self.working, sources, table)
+        reached[sources] = False
+        return [self.names[node] for node in np.flatnonzero(reached).tolist()]
+
+    def _known_marks(self) -> Array:
+        """Every mark that is not open."""
+        if self._has_hidden:
+            return np.where(self._marks == CIRCLE, NONE, self._marks)
+        return np.where(self._marks == self._marks.T, NONE, self._marks)
+
+    @cached_property
+    def _has_hidden(self) -> bool:
+        if self._kind == "pdag":
+            return not {type_ for _, _, type_ in self.edge_positions} <= _TYPES_OF_KIND["cpdag"]
+        return self._kind in ("mag", "pag")
+
+    @cached_property
+    def _member(self) -> Array | None:
+        """The marks of a DAG or MAG that keeps every decided mark, if there is one."""
+        known = self._known_marks() if self._has_hidden else None
+        skeleton = Skeleton.of(self._marks, self._has_hidden, known)
+        before = skeleton.ends()
+        may_add_collider = not self._has_hidden and (before == CIRCLE).any()
+        try:
+            skeleton.member()
+        except KnowledgeCycle:
+            return None
+        after, member = skeleton.ends(), skeleton.graph.marks
+        if ((before != CIRCLE) & (before != after)).any() or not after.all():
+            return None
+        if may_add_collider:
+            triples = skeleton.triples
+            if (is_collider(member, triples) != is_collider(self._marks, triples)).any():
+                return None
+        return member
+
+    @cached_property
+    def _extension(self) -> "GraphStructure":
+        if self._member is None:
+            raise ValueError(f"this {self._kind} is not valid: it represents no graph")
+        return GraphStructure(self._member, "mag" if self._has_hidden else "dag", self._labels)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, GraphStructure):
+            return NotImplemented
+        same_frame = (self._kind, self._labels) == (other._kind, other._labels)
+        return same_frame and np.array_equal(self._marks, other._marks)
+
+    def __hash__(self) -> int:
+        return hash((self._kind, self._labels, self.edge_positions))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GraphStructure, (self._marks, self._kind, self._labels)
+
+    def describe(self, most_edges: int | None = _EDGES_PRINTED) -> str:
+        """A heading, then one edge a line."""
+        edges = self.oriented_edges()
+        lines = [f"{self._kind.upper()} with {self.n_variables} variables and {len(edges)} edges"]
+        lines += [f"  {edge_text(*edge)}" for edge in edges[:most_edges]]
+        if most_edges is not None and len(edges) > most_edges:
+            lines.append(f"  ... and {len(edges) - most_edges} more")
+        return "\n".join(lines)
+
+    __repr__ = describe
+
+
+def typed_edge(pair: Sequence[int], ends: Sequence[int]) -> tuple[int, int, str]:
+    """`(source, target, type)` for an edge with these marks at its two ends."""
+    (a, b), (at_a, at_b) = pair, ends
+    if (at_a, at_b) in _TYPE_OF:
+        return a, b, _TYPE_OF[at_a, at_b]
+    return b, a, _TYPE_OF[at_b, at_a]
+
+
+def edge_text(source: Variable, target: Variable, type_: str) -> str:
+    return f"{printable(source)} {EDGE_TYPES[type_][2]} {printable(target)}"
+
+
+def as_structure(graph: Any) -> GraphStructure:
+    """The graph itself, or the graph of a result."""
+    structure = getattr(graph, "structure", graph)
+    if not isinstance(structure, GraphStructure):
+        raise TypeError(f"expected a GraphStructure or a result; got {type(graph).__name__}")
+    return structure

@@ -1,0 +1,49 @@
+"""Means and correlations that survive any units and offsets, without copying tall data."""
+
+import numpy as np
+
+from dagwright.runtime.jit import Array
+
+_BLOCK_VALUES = 1 << 19
+_BLOCK_ROWS = 512  # at least, so that BLAS runs at full speed on wide data
+_SAFE_OFFSET = 30.0  # in standard deviations; squaring it loses three digits of sixteen
+
+
+def column_means(values: Array) -> Array:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.full(len(values), 1 / len(values)) @ values
+
+
+def scatter_matrix(values: Array, means: Array) -> Array:
+    """The sums of products of the centred columns."""
+    n, d = values.shape
+    scatter = values.T @ values
+    if (n * means**2 * (1 + _SAFE_OFFSET**-2) <= scatter.diagonal()).all():
+        return _subtract_outer(scatter, means * np.sqrt(n))
+    scatter.fill(0.0)
+    drift = np.zeros(d)  # what rounding left of the means
+    block_rows = max(_BLOCK_ROWS, _BLOCK_VALUES // d)
+    for first in range(0, n, block_rows):
+        block = values[first : first + block_rows] - means
+        scatter += block.T @ block
+        drift += block.sum(axis=0)
+    return _subtract_outer(scatter, drift / np.sqrt(n))
+
+
+def _subtract_outer(matrix: Array, vector: Array) -> Array:
+    for first in range(0, len(matrix), 64):  # in strips that stay in the cache
+        matrix[first : first + 64] -= vector[first : first + 64, None] * vector
+    return matrix
+
+
+def correlation_of(covariance: Array) -> tuple[Array, Array]:
+    """Standard deviations, and the correlations written over `covariance`.
+
+    A constant column correlates with nothing.
+    """
+    spread = np.sqrt(np.maximum(covariance.diagonal(), 0.0))
+    scale = 1 / np.where(spread > 0, spread, np.inf)
+    for first in range(0, len(scale), 64):
+        covariance[first : first + 64] *= scale[first : first + 64, None] * scale
+    covariance.flat[:: len(scale) + 1] = 1.0
+    return spread, covariance

@@ -1,0 +1,1 @@
+"""Compilation, its cache, threads and progress. No other package imports Numba."""

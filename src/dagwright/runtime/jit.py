@@ -1,0 +1,57 @@
+"""The ways to compile a function.
+
+Constants that compiled code reads must live in a file that imports this module: only those files
+are part of the cache's key.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import overload, register_jitable
+from numpy.typing import NDArray
+
+from dagwright.runtime.cache import KernelCache
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Reassociation lets sums vectorise. The flags that assume away NaN and infinity stay off.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk and releases the GIL."""
+    if numba.config.DISABLE_JIT:
+        return function
+    dispatcher = numba.njit(nogil=True, _nrt=True, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
+
+
+def step(function: Function) -> Function:
+    """Compile a helper into the kernels that call it; from Python it stays plain Python.
+
+    A step cannot allocate or return an array. So it counts no references, and a call is cheap.
+    """
+    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
+
+
+def specialise(
+    generic: Callable[..., Any], kind: type, *, allocates: bool = False
+) -> Callable[[Function], Function]:
+    """Give compiled code the body of `generic` for a first argument of the NamedTuple `kind`."""
+
+    def register(body: Function) -> Function:
+        @overload(generic, jit_options={"_nrt": allocates, **_OPTIONS}, strict=False)
+        def choose(*types: Any) -> Any:
+            return body if getattr(types[0], "instance_class", None) is kind else None
+
+        return body
+
+    return register
+
+
+def interpreted(function: Function) -> Function:
+    """The plain Python function behind a kernel."""
+    return cast(Function, getattr(function, "py_func", function))

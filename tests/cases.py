@@ -1,0 +1,39 @@
+"""Inputs that several test files share."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dagwright as dw
+
+SHARED = Path(__file__).parents[2] / "shared" / "data"
+SPRINKLER = [("A", "B"), ("A", "C"), ("B", "D"), ("C", "D"), ("D", "E")]
+
+
+def real_data(name):
+    """The path of a public data set, which is kept beside the repository."""
+    if not (SHARED / name).exists():
+        pytest.skip(f"needs ../shared/data/{name}")
+    return SHARED / name
+
+
+def sprinkler_data():
+    weights, rng = np.zeros((5, 5)), np.random.default_rng(0)
+    weights[[0, 0, 1, 2, 3], [1, 2, 3, 3, 4]] = [0.8, 0.7, 0.9, 0.8, 0.7]
+    data = np.zeros((1000, 5))
+    for column in range(5):
+        data[:, column] = data @ weights[:, column] + rng.normal(size=1000)
+    return pd.DataFrame(data, columns=list("ABCDE"))
+
+
+def simulated(d, degree, n, seed, **options):
+    return dw.simulate.linear(dw.simulate.random_dag(d, degree, seed=seed), n, seed=seed, **options)
+
+
+def with_oracle(method, dag, hidden=(), selected=(), **options):
+    """Run a method on the graph's own independences."""
+    placeholder = np.zeros((2, dag.n_variables - len(hidden) - len(selected)))
+    oracle = dw.Oracle(dag, hidden=hidden, selected=selected)
+    return method(placeholder, indep_test=oracle, **options)
