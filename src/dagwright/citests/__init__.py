@@ -1,0 +1,1 @@
+"""Conditional-independence tests, one family a file. They know nothing of searches."""

@@ -1,0 +1,97 @@
+"""The list of tests, and the choice of one for a table."""
+
+from importlib import import_module
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from dagwright.citests.interface import IndependenceTest, Options
+from dagwright.citests.oracle import Oracle
+from dagwright.citests.user import UserFunction, UserTest
+from dagwright.data.checks import check_table
+from dagwright.data.table import Table
+from dagwright.data.warnings import DataTypeWarning, warn_once
+
+_MOST_CODES = 10
+
+
+class Entry(NamedTuple):
+    """`dagwright.citests.<module>.<name>(table, options)` builds the test."""
+
+    module: str
+    reads: Literal["continuous", "categorical", "mixed"]
+    linear: bool = True  # whether it inverts a covariance matrix
+
+
+TESTS = {
+    "fisherz": Entry("gaussian", "continuous"),
+    "student_t": Entry("gaussian", "continuous"),
+    "normal_scores": Entry("gaussian", "continuous"),
+}
+
+
+def make_test(
+    table: Table, choice: str | UserFunction | None, options: Options
+) -> IndependenceTest:
+    """Check the table for the chosen test, or for the one that its declared types call for."""
+    test: IndependenceTest
+    if isinstance(choice, Oracle):
+        test, name = UserTest(table, choice.aligned_to(table)), choice.__name__
+    elif callable(choice):
+        check_table(table, linear=False)
+        test, name = UserTest(table, choice), getattr(choice, "__name__", "callable")
+    else:
+        name = choice or _default_test(table)
+        if name not in TESTS:
+            raise ValueError(f"indep_test must be one of {list(TESTS)} or a function; got {name!r}")
+        entry = TESTS[name]
+        table = _typed_for(table, name)
+        check_table(table, linear=entry.linear)
+        test = getattr(import_module(f"dagwright.citests.{entry.module}"), name)(table, options)
+        if entry.reads == "mixed":
+            test.metadata["categorical"] = [table.names[c] for c in _categories(table)]
+    test.metadata["indep_test"] = name
+    return test
+
+
+def _categories(table: Table) -> list[int]:
+    return sorted(column for column in table.levels if column < table.n_variables)
+
+
+def _default_test(table: Table) -> str:
+    declared = len(_categories(table))
+    return "gsq" if declared == table.n_variables else "cond_gauss" if declared else "fisherz"
+
+
+def _typed_for(table: Table, name: str) -> Table:
+    reads, declared = TESTS[name].reads, _categories(table)
+    if reads == "categorical":
+        return table.with_categories(range(table.n_columns))
+    if reads == "continuous" and declared:
+        raise ValueError(
+            f"{name!r} tests continuous data, but these columns are categorical: "
+            f"{table.listing(declared)}. Use indep_test='cond_gauss', or drop them"
+        )
+    if reads == "mixed" and not table.levels:
+        message = f"{name!r} found no categorical column, and so tests linear-Gaussian dependence."
+        warn_once(f"{message} Name such columns in categorical=.", DataTypeWarning)
+    if coded := _codes_read_as_numbers(table):
+        warn_once(
+            f"{name!r} reads these columns as numbers, but they look like category codes: "
+            f"{table.listing(coded)}. If they are, name them in categorical=.",
+            DataTypeWarning,
+        )
+    return table
+
+
+def _codes_read_as_numbers(table: Table) -> list[int]:
+    """Undeclared columns that hold only a few whole numbers."""
+    if table.rows is None or table.n_rows < 3 * _MOST_CODES:
+        return []
+    head = table.rows[:4, : table.n_variables]
+    suspects = (~(np.abs(head - np.rint(head)) > 0).any(axis=0)).nonzero()[0].tolist()
+    found = {c: np.unique(table.rows[:, c]) for c in suspects if c not in table.levels}
+    levels = {column: values[~np.isnan(values)] for column, values in found.items()}
+    return [
+        c for c, seen in levels.items() if 1 < len(seen) <= _MOST_CODES and not (seen % 1).any()
+    ]

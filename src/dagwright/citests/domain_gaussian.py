@@ -1,0 +1,268 @@
+"""The linear-Gaussian tests where rows come from several domains, or have gaps.
+
+Two variables are compared within each stratum of the given contexts, so their mechanisms may
+differ between domains. A context and a variable are independent when the variable's regression
+has the same intercept, slopes and noise spread at every level of the context.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dagwright.citests.domain_moments import (
+    Cells,
+    add_sums,
+    cells_of,
+    combined,
+    mark_rows,
+    regress_out,
+    split_groups,
+    sum_products,
+)
+from dagwright.citests.interface import Batch, IndependenceTest, measure, workspace
+from dagwright.data.table import Table
+from dagwright.numerics.dependence import SINGULAR
+from dagwright.numerics.tails import log_beta_head, log_chi2_tail, log_normal_tails
+from dagwright.runtime.jit import Array, specialise, step
+
+_OWN_FIT = 8  # spare rows that a group needs for slopes of its own; smaller groups share theirs
+_BEYOND_DOUBT = -70.0  # a log p at which no further evidence is worth a pass over the rows
+
+
+class DomainModel(NamedTuple):
+    cells: Cells
+    student: bool
+    mean_only: bool
+
+
+class Scratch(NamedTuple):
+    columns: Array  # the constant, the given variables, then the one or two under test
+    strata: Array  # [0]: each cell's stratum of the given contexts
+    groups: Array  # [0]: each cell's group, which is a stratum split by the tested context
+    table: Array
+    sums: Array  # by group; the last three are accumulators
+    weights: Array
+    residuals: Array
+    coefficients: Array
+
+
+class DomainGaussianTest(IndependenceTest):
+    def __init__(self, table: Table, student: bool, mean_only: bool) -> None:
+        super().__init__(table)
+        cells = cells_of(table)
+        self.core = DomainModel(cells, student, mean_only)
+        self.max_size = table.n_rows - 3
+        self.seconds = 5e-7 + table.n_rows * (1e-10 if len(cells.sums) else 3e-9)
+
+
+@specialise(workspace, DomainModel, allocates=True)
+def _workspace(core: DomainModel, width: int, depth: int) -> Scratch:
+    n_cells, n = len(core.cells.start) - 1, core.cells.columns.shape[1]
+    return Scratch(
+        np.zeros(depth + 3, np.int64),
+        np.zeros((2, n_cells), np.int64),
+        np.zeros((2, n_cells), np.int64),
+        np.zeros(n_cells * n_cells, np.int64),
+        np.empty((n_cells + 3, depth + 3, depth + 3)),
+        np.empty(n),
+        np.empty(n),
+        np.empty(depth + 3),
+    )
+
+
+@specialise(measure, DomainModel)
+def _measure(
+    core: DomainModel, work: Scratch, batch: Batch, width: int, size: int, count: int, kept: int
+) -> None:
+    cells, n_cells = core.cells, len(core.cells.start) - 1
+    for cell in range(n_cells):
+        work.strata[0, cell] = 0
+    work.columns[0], given, n_strata = cells.constant, 1, 1
+    for k in range(size):
+        variable = batch.variables[batch.given[k]]
+        if variable < cells.constant:
+            work.columns[given] = variable
+            given += 1
+        else:
+            n_strata = split_groups(cells, variable - cells.constant, work.strata, work.table)
+    for t in range(count):
+        x, y = batch.variables[0], batch.variables[batch.targets[t]]
+        x, y = min(x, y), max(x, y)
+        work.columns[given], work.columns[given + 1] = x, y
+        used, n_groups = given + 2, n_strata
+        for cell in range(n_cells):
+            work.groups[0, cell] = work.strata[0, cell]
+        if x >= cells.constant:
+            batch.strengths[t] = math.inf
+            continue
+        if y >= cells.constant:
+            used = given + 1
+            n_groups = split_groups(cells, y - cells.constant, work.groups, work.table)
+        if kept < 0 or len(cells.observed):
+            mark_rows(cells, work.columns, used, work.weights)
+            kept = 0
+        sum_products(cells, work.columns, used, work.weights, work.groups[0], n_groups, work.sums)
+        if len(cells.observed) and not _enough_rows(work, used, n_groups, size, batch.rows_read):
+            batch.strengths[t] = math.nan
+        elif y < cells.constant:
+            batch.strengths[t] = -2 * _log_p_dependence(core, work, used, n_groups)
+        else:
+            batch.strengths[t] = -2 * _log_p_change(core, work, used, n_strata, n_groups)
+
+
+@step
+def _enough_rows(work: Scratch, used: int, n_groups: int, size: int, rows_read: Array) -> bool:
+    """Whether test-wise deletion has left enough rows, with no column constant on them."""
+    sums, total = work.sums, len(work.sums) - 1
+    for group in range(n_groups):
+        add_sums(sums, total, group, 0, used, group)
+    rows = sums[total, 0, 0]
+    rows_read[int(rows)] += 1
+    for i in range(1, used):
+        if not sums[total, i, i] - sums[total, i, 0] ** 2 / rows > SINGULAR * rows:
+            return False
+    return rows >= size + 3
+
+
+@step
+def _log_p_dependence(core: DomainModel, work: Scratch, used: int, n_strata: int) -> float:
+    """Fisher's z in each stratum. Their weighted sum finds a shared dependence, and their scatter
+    round it one that changes sign."""
+    sums, shared = work.sums, len(work.sums) - 1
+    x, y = used - 2, used - 1
+    shared_rows = weighted = squares = total_freedom = 0.0
+    fitted, determined, log_p = 0, False, 0.0
+    for stratum in range(n_strata + 1):
+        if stratum < n_strata:
+            group, rows = stratum, sums[stratum, 0, 0] - 1
+            regress_out(sums, group, 0, 1, used, 1.0)
+            if n_strata > 1 and (core.mean_only or rows - x < _OWN_FIT):
+                add_sums(sums, shared, group, 1, used, shared_rows)
+                shared_rows += max(rows, 0.0)
+                continue
+        else:
+            group, rows = shared, shared_rows
+        freedom = rows - regress_out(sums, group, 1, x, used, rows) - 1 if rows > 1 else 0.0
+        if freedom < 1:
+            continue
+        if not min(sums[group, x, x], sums[group, y, y]) > SINGULAR * rows:
+            determined = True
+            continue
+        r = sums[group, y, x] / math.sqrt(sums[group, x, x] * sums[group, y, y])
+        r = max(-1 + 1e-16, min(1 - 1e-16, r))
+        z = math.atanh(r)
+        weighted += (freedom - 1) * z
+        squares += (freedom - 1) * z * z
+        total_freedom += freedom - 1
+        fitted += 1
+        if core.student:
+            log_p = log_beta_head(1 - r * r, freedom / 2, 0.5)
+    if total_freedom == 0:
+        return -math.inf if determined else log_p
+    common = weighted / math.sqrt(total_freedom)
+    if fitted == 1:
+        return log_p if core.student else log_normal_tails(common)
+    differing = log_chi2_tail(squares - common * common, fitted - 1.0)
+    return combined(log_normal_tails(common), differing, 0.8)
+
+
+@step
+def _log_p_change(
+    core: DomainModel, work: Scratch, used: int, n_strata: int, n_groups: int
+) -> float:
+    """Three nested regressions in each stratum: one for all, an intercept for each group, and
+    slopes for each group too. Their likelihood ratios add up over the strata."""
+    sums, y = work.sums, used - 1
+    pooled, within, shared = len(sums) - 1, len(sums) - 2, len(sums) - 3
+    stratum_of = work.groups[1]
+    for cell in range(len(stratum_of)):
+        stratum_of[work.groups[0, cell]] = work.strata[0, cell]
+    means = mean_freedom = slopes = slope_freedom = spreads = 0.0
+    for stratum in range(n_strata):
+        rows = groups = shared_rows = apart = apart_rank = 0.0
+        for group in range(n_groups):
+            size = sums[group, 0, 0]
+            if stratum_of[group] != stratum or size == 0:
+                continue
+            add_sums(sums, pooled, group, 0, used, rows)
+            regress_out(sums, group, 0, 1, used, 1.0)
+            add_sums(sums, within, group, 1, used, rows)
+            rows += size
+            groups += 1
+            if size - used < _OWN_FIT:
+                add_sums(sums, shared, group, 1, used, shared_rows)
+                shared_rows += size
+            else:
+                apart_rank += regress_out(sums, group, 1, y, used, size)
+                apart += sums[group, y, y]
+        if groups < 2:
+            continue
+        if shared_rows:
+            apart_rank += regress_out(sums, shared, 1, y, used, shared_rows)
+            apart += sums[shared, y, y]
+        pooled_rank = regress_out(sums, pooled, 0, y, used, rows)
+        rank = groups + regress_out(sums, within, 1, y, used, rows)
+        floor = SINGULAR * rows
+        if sums[pooled, y, y] <= floor or rank >= rows or rank <= pooled_rank:
+            continue
+        middle = max(sums[within, y, y], floor)
+        means += _likelihood_ratio(sums[pooled, y, y] / middle, rows - rank, rank - pooled_rank)
+        mean_freedom += rank - pooled_rank
+        if rank < groups + apart_rank < rows:
+            extra = groups + apart_rank - rank
+            slopes += _likelihood_ratio(middle / max(apart, floor), rows - rank - extra, extra)
+            slope_freedom += extra
+        if not core.mean_only and log_chi2_tail(means, mean_freedom) > _BEYOND_DOUBT:
+            spreads += _spread_statistic(core.cells, work, used, stratum, n_groups)
+    if mean_freedom == 0:
+        return -math.inf
+    log_p = log_chi2_tail(means, mean_freedom)
+    if core.mean_only:
+        return log_p
+    other = log_chi2_tail(spreads, mean_freedom)
+    if slope_freedom:
+        other = combined(other, log_chi2_tail(slopes, slope_freedom), 0.5)
+    return combined(log_p, other, 0.5)
+
+
+@step
+def _likelihood_ratio(ratio: float, left: float, extra: float) -> float:
+    """With Bartlett's correction, which makes chi-square match the exact F even in small samples."""
+    return max(left + extra / 2 - 1, 0.5) * math.log(max(ratio, 1.0))
+
+
+@step
+def _spread_statistic(cells: Cells, work: Scratch, used: int, stratum: int, n_groups: int) -> float:
+    """Levene's test on the pooled regression's absolute residuals.
+
+    It has to read the rows: a test on variances alone loses its level under heavy tails.
+    """
+    sums, pooled, coefficients = work.sums, len(work.sums) - 1, work.coefficients
+    coefficients[used - 1] = 1.0
+    for k in range(used - 2, -1, -1):
+        coefficients[k] = 0.0
+        for i in range(k + 1, used):
+            coefficients[k] -= sums[pooled, i, k] * coefficients[i]
+    between = total = 0.0
+    for group in range(n_groups):
+        absolute = 0.0
+        for cell in range(len(cells.start) - 1 if work.groups[1, group] == stratum else 0):
+            if work.groups[0, cell] != group:
+                continue
+            first, last = cells.start[cell], cells.start[cell + 1]
+            residuals, kept = work.residuals[first:last], work.weights[first:last]
+            for row in range(last - first):
+                residuals[row] = coefficients[0]
+            for k in range(1, used):
+                column, coefficient = cells.columns[work.columns[k], first:last], coefficients[k]
+                for row in range(last - first):
+                    residuals[row] += coefficient * column[row]
+            for row in range(last - first):
+                absolute += kept[row] * abs(residuals[row])
+        total += absolute
+        between += absolute * absolute / max(sums[group, 0, 0], 1.0)
+    rows = sums[pooled, 0, 0]
+    level = total * total / rows
+    variation = sums[pooled, used - 1, used - 1] - level
+    return (rows - 1) * (between - level) / variation if variation > SINGULAR * rows else 0.0

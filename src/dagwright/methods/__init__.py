@@ -1,0 +1,8 @@
+"""The public methods. Each validates its arguments, composes searches, and returns a result."""
+
+# The one list of methods, with the module of each. It imports nothing, so that it is free to read.
+METHODS = {
+    "pc": "dagwright.methods.pc",
+    "fci": "dagwright.methods.fci",
+    "fci_jci": "dagwright.methods.fci",
+}

@@ -1,0 +1,157 @@
+"""The arguments that methods share. Their annotations drive both the checks and the command line."""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from numbers import Integral, Real
+from types import NoneType, UnionType
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    ParamSpec,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+)
+
+import numpy as np
+
+from dagwright.knowledge import Knowledge
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+
+class Option(NamedTuple):
+    """What an argument does, what it accepts in words, and the check on a value that is not None."""
+
+    help: str
+    accepts: str = ""
+    holds: Callable[[Any], bool] = lambda _: True
+
+
+def at_least(lowest: int, help: str) -> Option:
+    return Option(help, f"a whole number, at least {lowest}", lambda value: value >= lowest)
+
+
+Alpha = Annotated[
+    float,
+    Option(
+        "Significance level. Smaller values give sparser graphs.",
+        "a number between 0 and 1",
+        lambda alpha: 0 < alpha < 1,
+    ),
+]
+IndepTest = Annotated[
+    str | Callable[..., Any] | None,
+    Option("Independence test. By default it follows the column types.", "a name or a function"),
+]
+ColliderRule = Annotated[
+    Literal["sepsets", "conservative", "majority"],
+    Option("Decide colliders by the separating set that was found, or by a vote of all of them."),
+]
+Categorical = Annotated[
+    Sequence[str | int] | None,
+    Option("Columns to read as categories.", "a list of column names and positions"),
+]
+MaxDepth = Annotated[int | None, at_least(0, "Largest conditioning set of any test.")]
+PriorKnowledge = Annotated[
+    Knowledge | None, Option("Required and forbidden edges, and tiers.", "a Knowledge")
+]
+Repair = Annotated[bool, Option("Settle conflicting tests, so that the graph is valid.")]
+Env = Annotated[Any, Option("The column, or columns, that say which domain a row comes from.")]
+EnvType = Annotated[
+    Literal["categorical", "numeric"], Option("Read env as categories, or as a dose or a time.")
+]
+Baseline = Annotated[
+    str | float | None,
+    Option("The control condition. Every other becomes a context of its own.", "a label of env"),
+]
+Changes = Annotated[
+    Literal["any", "mean"],
+    Option("Look for changes in mean, noise variance and effect size, or in the mean alone."),
+]
+Seed = Annotated[int | None, at_least(0, "Random seed. By default DAGWRIGHT_SEED, or 0.")]
+Jobs = Annotated[
+    int | None,
+    Option(
+        "Number of threads. By default, all cores.",
+        "a whole number, at least 1, or -1 for all cores",
+        lambda jobs: jobs >= 1 or jobs == -1,
+    ),
+]
+Progress = Annotated[bool | None, Option("Show progress. By default, on a terminal in long runs.")]
+TimeLimit = Annotated[
+    float | None,
+    Option(
+        "Seconds after which the search stops, and returns what it has.",
+        "a number of seconds above 0",
+        lambda seconds: seconds > 0,
+    ),
+]
+
+
+def checked(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Check the annotated arguments on each call, and put the function's name in its errors."""
+    parameters = inspect.signature(function).parameters
+    annotated = {
+        name: get_args(parameter.annotation)
+        for name, parameter in parameters.items()
+        if get_origin(parameter.annotation) is Annotated
+    }
+    prefix = f"{function.__name__}: "
+
+    @functools.wraps(function)
+    def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        try:
+            for name, value in (*zip(parameters, args, strict=False), *kwargs.items()):
+                if name in annotated:
+                    _check(name, value, *annotated[name])
+            return function(*args, **kwargs)
+        except (TypeError, ValueError) as error:
+            if type(error) in (TypeError, ValueError) and not str(error).startswith(prefix):
+                error.args = (f"{prefix}{error}",)
+            raise
+
+    return call
+
+
+def _check(name: str, value: Any, annotation: Any, option: Option) -> None:
+    kinds = alternatives(annotation)
+    matching = [kind for kind in kinds if _is_a(value, kind)]
+    if matching and (value is None or (option.holds(value) and _among(value, matching))):
+        return
+    accepts = option.accepts or " or ".join(_describe(k) for k in kinds if k is not NoneType)
+    message = f"{name} must be {accepts}{', or None' if NoneType in kinds else ''}; got {value!r}"
+    raise ValueError(message) if matching else TypeError(message)
+
+
+def alternatives(annotation: Any) -> tuple[Any, ...]:
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+
+
+def _is_a(value: Any, kind: Any) -> bool:
+    origin = get_origin(kind)
+    if origin is Literal:
+        return isinstance(value, str)
+    if origin is Sequence:
+        listed = not isinstance(value, str | bytes | dict) and hasattr(value, "__len__")
+        items = alternatives(get_args(kind)[0])
+        return listed and all(any(_is_a(item, k) for k in items) for item in value)
+    if kind in (int, float):
+        return isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
+    return kind is Any or isinstance(value, bool | np.bool_ if kind is bool else origin or kind)
+
+
+def _among(value: Any, kinds: list[Any]) -> bool:
+    return any(get_origin(kind) is not Literal or value in get_args(kind) for kind in kinds)
+
+
+def _describe(kind: Any) -> str:
+    if get_origin(kind) is Literal:
+        return "one of " + ", ".join(map(repr, get_args(kind)))
+    words = {bool: "True or False", int: "a whole number", float: "a number", str: "a string"}
+    return words.get(kind) or f"a {kind.__name__}"

@@ -1,0 +1,19 @@
+"""How far a learned graph is from the truth."""
+
+from dagwright.metrics.structural import (
+    adjacency_precision,
+    adjacency_recall,
+    arrowhead_precision,
+    arrowhead_recall,
+    endpoint_shd,
+    shd,
+)
+
+__all__ = [
+    "adjacency_precision",
+    "adjacency_recall",
+    "arrowhead_precision",
+    "arrowhead_recall",
+    "endpoint_shd",
+    "shd",
+]

@@ -1,0 +1,53 @@
+"""Compares two graphs mark by mark. Each function takes graphs or results, aligned by name.
+
+Graphs are compared as they are, so compare a learned CPDAG with `truth.cpdag()`. A precision or
+recall with nothing to count is 1.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from dagwright.graph.marks import ARROW
+from dagwright.graph.structure import as_structure
+from dagwright.runtime.jit import Array
+
+
+def shd(estimate: Any, truth: Any) -> int:
+    """Structural Hamming distance: the pairs whose edge is missing, extra or marked differently."""
+    differs = np.not_equal(*_aligned(estimate, truth))
+    return int(np.count_nonzero(differs | differs.T)) // 2
+
+
+def endpoint_shd(estimate: Any, truth: Any) -> int:
+    """The ends that differ. A missing or extra edge counts twice."""
+    return int(np.count_nonzero(np.not_equal(*_aligned(estimate, truth))))
+
+
+def adjacency_precision(estimate: Any, truth: Any) -> float:
+    """The share of the estimate's adjacencies that are true."""
+    return _share(*(marks != 0 for marks in _aligned(estimate, truth)))
+
+
+def adjacency_recall(estimate: Any, truth: Any) -> float:
+    """The share of the true adjacencies that were found."""
+    return adjacency_precision(truth, estimate)
+
+
+def arrowhead_precision(estimate: Any, truth: Any) -> float:
+    """The share of the estimate's arrowheads that are true."""
+    return _share(*(marks == ARROW for marks in _aligned(estimate, truth)))
+
+
+def arrowhead_recall(estimate: Any, truth: Any) -> float:
+    """The share of the true arrowheads that were found."""
+    return arrowhead_precision(truth, estimate)
+
+
+def _aligned(estimate: Any, truth: Any) -> tuple[Array, Array]:
+    first = as_structure(estimate)
+    return first.marks, as_structure(truth).aligned_to(first.labels, first.n_variables).marks
+
+
+def _share(claimed: Array, true: Array) -> float:
+    return float((claimed & true).sum() / claimed.sum()) if claimed.any() else 1.0

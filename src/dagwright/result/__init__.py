@@ -1,0 +1,1 @@
+"""What a method returns: a graph, its evidence, and their saved form."""

@@ -1,0 +1,150 @@
+"""Puts the evidence for one pair into words."""
+
+from typing import Any
+
+from dagwright.data.names import Variable, positions_of, printable
+from dagwright.graph.marks import ARROW, COLLIDER, KNOWN, MEEK, OPEN, REPAIR, ZHANG
+from dagwright.graph.structure import EDGE_TYPES, GraphStructure, edge_text
+from dagwright.result.evidence import Evidence, PairTests
+
+_MARKS = {1: "tail", 2: "arrowhead", 3: "circle"}
+_REASONS = {
+    "open": "the data leave this end open",
+    "knowledge": "set by knowledge, or by the assumptions about contexts",
+    "collider": "from a collider",
+    "repair": "set when conflicting tests were settled; see metadata['conflicts']",
+    "Meek R1": "the other direction would make a new collider",
+    "Meek R2": "the other direction would close a cycle",
+    "Meek R3": "the other direction would force a new collider or a cycle",
+    "Meek R4": "the other direction would force a new collider or a cycle",
+    "Zhang R1": "anything else would make a new collider",
+    "Zhang R2": "anything else would close a cycle",
+    "Zhang R3": "anything else would force a new collider or a cycle",
+    "Zhang R4": "decided by a discriminating path",
+    "Zhang R5": "a cycle with no collider needs selection bias",
+    "Zhang R6": "no arrowhead can meet an undirected edge",
+    "Zhang R7": "an arrowhead would make a new collider or meet an undirected edge",
+    "Zhang R8": "a directed path makes it an ancestor",
+    "Zhang R9": "an arrowhead would force an almost directed cycle",
+    "Zhang R10": "an arrowhead would force an almost directed cycle",
+}
+
+
+def rule_name(code: int) -> str:
+    if code > MEEK:
+        return f"Zhang R{code - ZHANG}" if code > ZHANG else f"Meek R{code - MEEK}"
+    return {OPEN: "open", KNOWN: "knowledge", COLLIDER: "collider", REPAIR: "repair"}[code]
+
+
+class Explanation(str):
+    """The text, with its facts as attributes.
+
+    `edge` is `(source, target, type)`, or None for a pair that is apart. `p_value` and `given`
+    belong to the test that separated the pair, or to the weakest evidence for the edge.
+    """
+
+    edge: tuple[Variable, Variable, str] | None = None
+    p_value: float | None = None
+    given: list[Variable] | None = None
+    separating_set: list[Variable] | None = None
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def explain(
+    structure: GraphStructure,
+    evidence: Evidence,
+    metadata: dict[str, Any],
+    a: Variable,
+    b: Variable,
+) -> Explanation:
+    tests = evidence.tests
+    names = tests.names if tests else list(structure.names)
+    labels = tuple(name if isinstance(name, str) else f"#{name}" for name in names)
+    i, j = sorted(positions_of([a, b], labels, len(names), "explain"))
+    if i == j:
+        raise ValueError(f"explain needs two different variables; got {a!r} twice")
+    p_value, given = tests.of(i, j) if tests else (None, None)
+    separated = tests is not None and p_value is not None and p_value > tests.alpha
+    edge, facts = _find_edge(structure, evidence, metadata, names, i, j)
+    if edge is None:
+        lines = [f"{printable(names[i])} and {printable(names[j])} are not adjacent."]
+        if separated:
+            lines.append(f"They are independent given {_set_text(given)} (p = {p_value:.3g}).")
+        elif tests and i >= structure.n_variables:
+            lines = ["Edges among contexts are assumed, and never tested."]
+        elif tests:
+            lines.append("No test separated them: knowledge or repair keeps them apart.")
+    else:
+        lines = [edge_text(*edge)]
+        if p_value is not None:
+            lines.append(f"Weakest evidence: p = {p_value:.3g}, given {_set_text(given)}.")
+        lines += _mark_lines(structure, tests, edge, facts)
+        shown = ("p_value", "given", "source_rule", "target_rule")
+        lines += [f"{key}: {_value_text(facts[key])}" for key in facts if key not in shown]
+    explanation = Explanation("\n  ".join(lines))
+    explanation.edge, explanation.p_value, explanation.given = edge, p_value, given
+    explanation.separating_set = given if separated and edge is None else None
+    return explanation
+
+
+def _find_edge(
+    structure: GraphStructure,
+    evidence: Evidence,
+    metadata: dict[str, Any],
+    names: list[Variable],
+    i: int,
+    j: int,
+) -> tuple[tuple[Variable, Variable, str] | None, dict[str, Any]]:
+    if j >= structure.n_variables:
+        for variable, type_ in metadata["context_edges"][names[j]]:
+            if variable == names[i]:
+                return (names[j], variable, type_), {}
+    for row, (source, target, type_) in enumerate(structure.edge_positions):
+        if {source, target} == {i, j}:
+            facts = {key: column[row] for key, column in evidence.edges.items()}
+            return (names[source], names[target], type_), facts
+    return None, {}
+
+
+def _mark_lines(
+    structure: GraphStructure,
+    tests: PairTests | None,
+    edge: tuple[Variable, Variable, str],
+    facts: dict[str, Any],
+) -> list[str]:
+    lines = []
+    for end, key in enumerate(("source_rule", "target_rule")):
+        if (rule := facts.get(key)) is None:
+            continue
+        reason = f"{rule}, as {_REASONS[rule]}" if rule[-1].isdigit() else _REASONS.get(rule, rule)
+        if rule == "collider" and tests:
+            reason += _collider_text(structure, tests, edge[end], edge[1 - end])
+        lines.append(
+            f"The {_MARKS[EDGE_TYPES[edge[2]][:2][end]]} at {printable(edge[end])}: {reason}."
+        )
+    return lines
+
+
+def _collider_text(
+    structure: GraphStructure, tests: PairTests, at: Variable, other: Variable
+) -> str:
+    """Names a triple that makes the collider, with its separating set."""
+    middle, a = structure.positions([at, other])
+    if structure.marks[middle, a] != ARROW:
+        middle, a = a, middle
+    for b in (structure.marks[middle] == ARROW).nonzero()[0].tolist():
+        given = tests.of(a, b)[1] if a != b and not structure.marks[a, b] else None
+        if given is not None and tests.names[middle] not in given:
+            one, two, three = (printable(tests.names[node]) for node in (a, b, middle))
+            return f"; {one} and {two} are independent given {_set_text(given)}, without {three}"
+    return ""
+
+
+def _set_text(variables: list[Variable] | None) -> str:
+    return "{" + ", ".join(map(printable, variables)) + "}" if variables else "nothing"
+
+
+def _value_text(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else printable(value)

@@ -1,0 +1,82 @@
+"""The result type of every method."""
+
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from dagwright.data.names import Variable, printable
+from dagwright.graph.structure import GraphStructure, edge_text
+from dagwright.result.evidence import Evidence
+from dagwright.result.explanation import Explanation, explain
+from dagwright.result.saving import from_saved, to_saved, write_atomically
+
+
+class StructureOutput:
+    """A graph, how it was found (`metadata`), and the evidence for it.
+
+    `metadata` holds only what JSON can. `metadata["notes"]`, if present, lists sentences that the
+    summary prints. `evidence` may be a function, which runs on first use.
+    """
+
+    def __init__(
+        self,
+        structure: GraphStructure,
+        metadata: dict[str, Any],
+        evidence: Evidence | Callable[[], Evidence] = Evidence,
+    ) -> None:
+        self.structure, self.metadata, self._evidence = structure, metadata, evidence
+
+    @property
+    def evidence(self) -> Evidence:
+        if not isinstance(self._evidence, Evidence):
+            self._evidence = self._evidence()
+        return self._evidence
+
+    @property
+    def edges(self) -> Any:
+        """A DataFrame with one row per edge: `source`, `target`, `type` and its evidence."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self.structure.oriented_edges(), columns=["source", "target", "type"])
+        return frame.assign(**self.evidence.edges)
+
+    def explain(self, a: Variable, b: Variable) -> Explanation:
+        """Why two variables are apart, or why they have their edge and its marks."""
+        return explain(self.structure, self.evidence, self.metadata, a, b)
+
+    def to_json(self) -> str:
+        return json.dumps(to_saved(self.structure, self.metadata, self.evidence), allow_nan=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(path, self.to_json() + "\n")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "StructureOutput":
+        try:
+            return cls(*from_saved(json.loads(Path(path).read_bytes())))
+        except (KeyError, TypeError, ValueError, RecursionError) as error:
+            reason = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise ValueError(f"{path} is not a saved Dagwright result: {reason}") from None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return StructureOutput, (self.structure, self.metadata, self.evidence)
+
+    def summary(self, most_edges: int | None = 60) -> str:
+        metadata = self.metadata
+        lines = [f"{metadata.get('algorithm', 'result')}: {self.structure.describe(most_edges)}"]
+        for context, edges in metadata.get("context_edges", {}).items():
+            changed = ", ".join(printable(variable) for variable, _ in edges) or "nothing"
+            lines.append(f"Changed by {printable(context)}: {changed}")
+            lines += [f"  {edge_text(context, *edge)}" for edge in edges[:most_edges]]
+        if conflicts := metadata.get("conflicts"):
+            lines.append(
+                f"Conflicting tests were settled on {len(conflicts)} edges (see conflicts)."
+            )
+        lines += map(printable, metadata.get("notes", ()))
+        if metadata.get("cut_short"):
+            lines.append("The search was cut short by time_limit, so the graph is unfinished.")
+        return "\n".join(lines)
+
+    __repr__ = summary

@@ -1,0 +1,6 @@
+"""Random graphs, and data with a known cause."""
+
+from dagwright.simulate.graphs import hub_dag, random_dag
+from dagwright.simulate.linear import Simulation, domains, linear
+
+__all__ = ["Simulation", "domains", "hub_dag", "linear", "random_dag"]

@@ -1,0 +1,161 @@
+"""Linear models, with hidden causes and several domains."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from graphlib import TopologicalSorter
+from typing import Literal
+
+import numpy as np
+
+from dagwright.graph.structure import GraphStructure
+from dagwright.runtime.jit import Array
+from dagwright.runtime.settings import resolve_seed
+
+Noise = Literal["gaussian", "uniform", "laplace", "exponential", "student_t"]
+Change = Literal["mean", "variance", "effects"]
+
+# Each has mean 0 and variance 1.
+_NOISES: dict[str, Callable[[np.random.Generator, int], Array]] = {
+    "gaussian": lambda rng, n: rng.standard_normal(n),
+    "uniform": lambda rng, n: rng.uniform(-(3**0.5), 3**0.5, n),
+    "laplace": lambda rng, n: rng.laplace(0, 0.5**0.5, n),
+    "exponential": lambda rng, n: rng.exponential(1, n) - 1,
+    "student_t": lambda rng, n: rng.standard_t(5, n) * 0.6**0.5,
+}
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """Data, and the truth behind them.
+
+    `dag` and `weights[cause, effect]` cover the data's columns, followed by the `hidden` causes.
+    With several domains, `env` is each row's domain, and `targets` what each domain changed.
+    """
+
+    data: Array
+    dag: GraphStructure
+    weights: Array
+    hidden: tuple[int, ...] = ()
+    env: Array | None = None
+    targets: dict[int, list[int]] = field(default_factory=dict)
+
+    @cached_property
+    def cpdag(self) -> GraphStructure:
+        if self.hidden:
+            raise ValueError("with hidden causes the truth is a PAG, not a CPDAG")
+        return self.dag.cpdag()
+
+    @cached_property
+    def pag(self) -> GraphStructure:
+        return self.dag.pag(hidden=self.hidden)
+
+
+def linear(
+    dag: GraphStructure,
+    n_rows: int,
+    *,
+    hidden: int = 0,
+    noise: Noise = "gaussian",
+    weights: tuple[float, float] = (0.3, 1.0),
+    standardize: bool = True,
+    seed: int | None = None,
+) -> Simulation:
+    """Rows from a linear model on `dag`, with weights of either sign and of a size in `weights`.
+
+    Each of the `hidden` extra causes acts on two variables. `standardize` gives every column
+    variance 1, so that variances do not give the causal order away.
+    """
+    model = _Model(dag, hidden, noise, weights, seed)
+    return model.finish(model.sample(n_rows), standardize)
+
+
+def domains(
+    dag: GraphStructure,
+    n_rows: int,
+    n_domains: int = 2,
+    *,
+    change: Change = "mean",
+    size: float = 1.0,
+    hidden: int = 0,
+    noise: Noise = "gaussian",
+    weights: tuple[float, float] = (0.3, 1.0),
+    standardize: bool = True,
+    seed: int | None = None,
+) -> Simulation:
+    """`n_rows` from each domain. Domain 0 is `linear`'s model; each other changes one variable.
+
+    A change of `size` moves the mean by that many noise deviations, multiplies the noise deviation
+    by `1 + size`, or multiplies the effects on the variable by `1 - size`. Targets differ while
+    there are enough variables.
+    """
+    model = _Model(dag, hidden, noise, weights, seed)
+    has_cause = model.weights[:, : dag.n_variables].any(axis=0)
+    eligible = np.flatnonzero(has_cause | (change != "effects"))
+    if change not in ("mean", "variance", "effects") or not len(eligible):
+        raise ValueError(
+            f"change must be 'mean', 'variance' or, given an edge, 'effects'; got {change!r}"
+        )
+    targets = np.resize(model.rng.permutation(eligible), n_domains - 1).tolist()
+    parts = [model.sample(n_rows), *(model.sample(n_rows, t, change, size) for t in targets)]
+    env = np.arange(n_domains).repeat(n_rows)
+    return model.finish(np.vstack(parts), standardize, env, targets)
+
+
+class _Model:
+    def __init__(
+        self,
+        dag: GraphStructure,
+        hidden: int,
+        noise: str,
+        sizes: tuple[float, float],
+        seed: int | None,
+    ) -> None:
+        if dag.kind != "dag":
+            raise ValueError(f"simulation needs a dag; got a {dag.kind}")
+        if noise not in _NOISES:
+            raise ValueError(f"noise must be one of {list(_NOISES)}; got {noise!r}")
+        self.rng, self._noise = np.random.default_rng([resolve_seed(seed), 2]), _NOISES[noise]
+        self._observed = d = dag.n_variables
+        edges = [(cause, effect) for cause, effect, _ in dag.edge_positions]
+        for cause in range(d, d + hidden):
+            edges += [(cause, effect) for effect in self.rng.choice(d, 2, replace=False).tolist()]
+        labels = dag.labels and (*dag.labels, *(f"hidden {i + 1}" for i in range(hidden)))
+        self.dag = GraphStructure.from_edges(edges, labels=labels, n_variables=d + hidden)
+        self.weights = np.zeros((d + hidden, d + hidden))
+        self._parents: dict[int, list[int]] = {node: [] for node in range(d + hidden)}
+        for cause, effect in edges:
+            self.weights[cause, effect] = self.rng.uniform(*sizes) * self.rng.choice([-1, 1])
+            self._parents[effect].append(cause)
+
+    def sample(self, n: int, target: int = -1, change: str = "mean", size: float = 0.0) -> Array:
+        values = np.empty((len(self.weights), n))
+        for node in TopologicalSorter(self._parents).static_order():
+            shift, spread, damping = (
+                size * (node == target and change == kind)
+                for kind in ("mean", "variance", "effects")
+            )
+            parents = self._parents[node]
+            caused = (1 - damping) * self.weights[parents, node] @ values[parents]
+            values[node] = caused + shift + (1 + spread) * self._noise(self.rng, n)
+        return values.T
+
+    def finish(
+        self,
+        values: Array,
+        standardize: bool,
+        env: Array | None = None,
+        targets: list[int] | None = None,
+    ) -> Simulation:
+        weights, d = self.weights, self._observed
+        if standardize:
+            scale = values.std(axis=0)
+            values, weights = (
+                (values - values.mean(axis=0)) / scale,
+                weights * scale[:, None] / scale,
+            )
+        changed = {domain: [target] for domain, target in enumerate(targets or (), 1)}
+        hidden = tuple(range(d, len(weights)))
+        return Simulation(
+            np.ascontiguousarray(values[:, :d]), self.dag, weights, hidden, env, changed
+        )
