@@ -228,7 +228,7 @@ def _log_p_change(
 
 @step
 def _likelihood_ratio(ratio: float, left: float, extra: float) -> float:
-    """With Bartlett's correction, which makes chi-square match the exact F even in small samples."""
+    """With Bartlett's correction, which makes chi-square match the exact F in small samples."""
     return max(left + extra / 2 - 1, 0.5) * math.log(max(ratio, 1.0))
 
 

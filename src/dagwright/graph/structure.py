@@ -162,12 +162,12 @@ class GraphStructure:
         return self._marks.copy()
 
     def oriented_edges(self) -> list[tuple[Variable, Variable, str]]:
-        """`(source, target, type)` in column order. Symmetric types put the earlier column first."""
+        """`(source, target, type)` in column order; symmetric types put the earlier end first."""
         names = self.names
         return [(names[a], names[b], type_) for a, b, type_ in self.edge_positions]
 
     def to_networkx(self) -> Any:
-        """A DiGraph with arcs along the causal direction; a symmetric edge gives an arc each way."""
+        """A DiGraph with arcs along the causal direction; a symmetric edge goes both ways."""
         import networkx as nx
 
         graph = nx.DiGraph(kind=self._kind)

@@ -1,4 +1,4 @@
-"""The arguments that methods share. Their annotations drive both the checks and the command line."""
+"""The arguments that methods share. Their annotations drive the checks and the command line."""
 
 import functools
 import inspect
@@ -26,7 +26,7 @@ Result = TypeVar("Result")
 
 
 class Option(NamedTuple):
-    """What an argument does, what it accepts in words, and the check on a value that is not None."""
+    """What an argument does, what it accepts in words, and the check on any value but None."""
 
     help: str
     accepts: str = ""

@@ -1,5 +1,7 @@
 """Finds the columns that are linear functions of others, from their correlations."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from dagwright.runtime.jit import Array
@@ -11,12 +13,12 @@ _SHARED_ROWS = 8  # fewer shared rows can lie on a line by chance
 
 def dependent_columns(correlation: Array) -> list[list[int]]:
     """Each column that earlier ones determine, listed after those that it needs."""
+    # NumPy clears nearly every table. SciPy has its own BLAS threads, which would fight NumPy's.
+    with suppress(np.linalg.LinAlgError):
+        if np.linalg.cholesky(correlation.T).diagonal().min() > 1e-4:
+            return []
     from scipy.linalg import cho_solve, lapack
 
-    # Single precision clears nearly every table, at half the cost.
-    factor, failed = lapack.spotrf(correlation.astype(np.float32).T, True, False, True)
-    if not failed and factor.diagonal().min() > 0.03:
-        return []
     # A ridge keeps the factor going past each dependent column, so one pass finds them all.
     ridged = correlation + np.diag(np.full(len(correlation), SINGULAR / 100))
     factor, failed = lapack.dpotrf(ridged.T, True, True, True)

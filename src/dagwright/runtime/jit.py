@@ -1,8 +1,4 @@
-"""The ways to compile a function.
-
-Constants that compiled code reads must live in a file that imports this module: only those files
-are part of the cache's key.
-"""
+"""The ways to compile a function."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -43,6 +39,9 @@ def specialise(
     """Give compiled code the body of `generic` for a first argument of the NamedTuple `kind`."""
 
     def register(body: Function) -> Function:
+        if body.__module__ != kind.__module__:  # the cache would miss a change to the body
+            raise TypeError(f"specialise {kind.__name__} in {kind.__module__}, which defines it")
+
         @overload(generic, jit_options={"_nrt": allocates, **_OPTIONS}, strict=False)
         def choose(*types: Any) -> Any:
             return body if getattr(types[0], "instance_class", None) is kind else None

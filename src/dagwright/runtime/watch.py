@@ -113,7 +113,7 @@ class Watch:
     def sharing_blas(self, needed: bool = True) -> AbstractContextManager[Any]:
         """Keep BLAS to one thread while several of ours call it."""
         if needed and self.n_jobs > 1:
-            return _thread_pools().limit(limits=1, user_api="blas")
+            return _thread_pools("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas")
         return nullcontext()
 
     def _wait(self, workers: list[threading.Thread], signals: Array, jobs: int, stage: str) -> None:
@@ -163,7 +163,8 @@ def _start_bar(stage: str, jobs: int) -> Any:
 
 
 @cache
-def _thread_pools() -> Any:
+def _thread_pools(with_scipy: bool) -> Any:
+    """The search for BLAS libraries is slow, so it runs again only when SciPy adds its own."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

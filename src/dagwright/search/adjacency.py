@@ -1,4 +1,4 @@
-"""The stable adjacency search (Colombo and Maathuis, 2014) that every test-based method starts with."""
+"""The stable adjacency search (Colombo and Maathuis, 2014), where test-based methods start."""
 
 from dataclasses import dataclass
 

@@ -77,7 +77,7 @@ def orient(
         source, target = (inquiry.test.table.names[node] for node in (cycle.source, cycle.target))
         raise ValueError(
             f"knowledge contradicts itself: the required edges, {source!r} -> {target!r} among "
-            "them, lead from one variable to a neighbour that forbidden or tiers say it cannot cause"
+            "them, lead from a variable to a neighbour that forbidden or tiers say it cannot cause"
         ) from None
     return result
 

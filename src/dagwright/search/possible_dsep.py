@@ -97,7 +97,7 @@ def _sound_marks(inquiry: Inquiry, found: Adjacencies, skeleton: Skeleton) -> Gr
 def _find_pools(
     graph: Graph, walks: Walks, pairs: Array, n_variables: int, pools: Array, sizes: Array
 ) -> None:
-    """For each pair that needs it, the smaller pool; the pair is turned so that its end is first."""
+    """For each pair that needs it, the smaller pool; the pair is turned to put its end first."""
     for row in range(len(pairs)):
         x, y = pairs[row, 0], pairs[row, 1]
         one_sided = y >= n_variables  # a context's side may not have been searched

@@ -185,7 +185,7 @@ def _drop_separated(answers: Answers, first: int, waiting: Array, count: int) ->
 
 @step
 def _next_subset(given: Array, size: int, pool: int, is_given: Array) -> int:
-    """Step to the next subset of 1..pool. Returns the first place that changed, or -1 at the end."""
+    """Step to the next subset of 1..pool. Returns the first place that changed, or else -1."""
     k = size - 1
     while k >= 0 and given[k] == pool - size + k + 1:
         k -= 1

@@ -9,7 +9,7 @@ from dagwright.runtime.settings import resolve_seed
 
 
 def random_dag(n_variables: int, degree: float = 2.0, *, seed: int | None = None) -> GraphStructure:
-    """A uniformly drawn set of edges, as many as give each variable `degree` neighbours on average."""
+    """Uniformly drawn edges, as many as give each variable `degree` neighbours on average."""
     rng, pairs = _start(n_variables, degree, seed), n_variables * (n_variables - 1) // 2
     drawn = rng.choice(pairs, min(pairs, round(n_variables * degree / 2)), replace=False)
     effects = ((1 + np.sqrt(1 + 8 * drawn)) // 2).astype(int)
