@@ -16,11 +16,13 @@ if TYPE_CHECKING:
     from dagwright.citests.oracle import Oracle as Oracle
     from dagwright.data.covariance import Covariance as Covariance
     from dagwright.data.warnings import DataTypeWarning as DataTypeWarning
+    from dagwright.data.warnings import IdentifiabilityWarning as IdentifiabilityWarning
     from dagwright.data.warnings import SampleSizeWarning as SampleSizeWarning
     from dagwright.graph.structure import GraphStructure as GraphStructure
     from dagwright.knowledge import Knowledge as Knowledge
     from dagwright.methods.fci import fci as fci
     from dagwright.methods.fci import fci_jci as fci_jci
+    from dagwright.methods.lingam import direct_lingam as direct_lingam
     from dagwright.methods.pc import pc as pc
     from dagwright.result.output import StructureOutput as StructureOutput
     from dagwright.runtime.settings import config as config
@@ -32,6 +34,7 @@ _HOMES = {
     "Covariance": "dagwright.data.covariance",
     "DataTypeWarning": "dagwright.data.warnings",
     "GraphStructure": "dagwright.graph.structure",
+    "IdentifiabilityWarning": "dagwright.data.warnings",
     "Knowledge": "dagwright.knowledge",
     "Oracle": "dagwright.citests.oracle",
     "PerformanceWarning": "dagwright.runtime.watch",

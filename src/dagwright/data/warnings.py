@@ -11,6 +11,10 @@ class SampleSizeWarning(UserWarning):
     """There are few rows for this many columns."""
 
 
+class IdentifiabilityWarning(UserWarning):
+    """The directions in a result rest on something that the data do not show."""
+
+
 _said: set[str] = set()
 
 

@@ -5,4 +5,5 @@ METHODS = {
     "pc": "dagwright.methods.pc",
     "fci": "dagwright.methods.fci",
     "fci_jci": "dagwright.methods.fci",
+    "direct_lingam": "dagwright.methods.lingam",
 }

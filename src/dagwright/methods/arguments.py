@@ -74,6 +74,14 @@ Changes = Annotated[
     Literal["any", "mean"],
     Option("Look for changes in mean, noise variance and effect size, or in the mean alone."),
 ]
+Penalty = Annotated[
+    float | None,
+    Option(
+        "Cost of a parameter, in multiples of log n. By default it grows with the graph.",
+        "a number above 0",
+        lambda penalty: 0 < penalty < np.inf,
+    ),
+]
 Seed = Annotated[int | None, at_least(0, "Random seed. By default DAGWRIGHT_SEED, or 0.")]
 Jobs = Annotated[
     int | None,

@@ -6,11 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dagwright.data.names import Variable, printable
 from dagwright.graph.structure import GraphStructure, edge_text
 from dagwright.result.evidence import Evidence
 from dagwright.result.explanation import Explanation, explain
 from dagwright.result.saving import from_saved, to_saved, write_atomically
+from dagwright.runtime.jit import Array
 
 
 class StructureOutput:
@@ -41,6 +44,17 @@ class StructureOutput:
 
         frame = pd.DataFrame(self.structure.oriented_edges(), columns=["source", "target", "type"])
         return frame.assign(**self.evidence.edges)
+
+    @property
+    def weights(self) -> Array:
+        """`W[cause, effect]` in the data's units, from the methods that fit a linear model."""
+        if "weight" not in self.evidence.edges:
+            raise AttributeError(f"{self.metadata.get('algorithm', 'this result')} fits no weights")
+        matrix = np.zeros((self.structure.n_variables,) * 2)
+        edges = zip(self.structure.edge_positions, self.evidence.edges["weight"], strict=True)
+        for (cause, effect, _), weight in edges:
+            matrix[cause, effect] = weight
+        return matrix
 
     def explain(self, a: Variable, b: Variable) -> Explanation:
         """Why two variables are apart, or why they have their edge and its marks."""

@@ -1,0 +1,37 @@
+"""Turns claims that one variable comes before another into an order without cycles."""
+
+import numpy as np
+
+from dagwright.runtime.jit import Array, kernel
+
+
+def precedence_of(strength: Array, settled: Array | None = None) -> Array:
+    """`before[a, b]`: the transitive closure of the positive claims, added to those `settled`.
+
+    Claims are taken from the strongest down, and one that would close a cycle is passed over.
+    """
+    before = np.zeros(strength.shape, bool) if settled is None else settled.copy()
+    claims = np.flatnonzero(strength > 0)
+    _accept(before, claims[np.argsort(-1.0 * strength.flat[claims], kind="stable")])
+    return before
+
+
+def order_of(before: Array) -> Array:
+    """An order that agrees with a transitive `before`."""
+    return np.argsort(before.sum(axis=0), kind="stable")
+
+
+@kernel
+def _accept(before: Array, claims: Array) -> None:
+    d = len(before)
+    for claim in claims:
+        first, second = claim // d, claim % d
+        if first == second or before[first, second] or before[second, first]:
+            continue
+        later = before[second]
+        for a in range(d):
+            if (a == first or before[a, first]) and not before[a, second]:
+                row = before[a]
+                for b in range(d):
+                    row[b] |= later[b]
+                row[second] = True
