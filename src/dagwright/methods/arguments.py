@@ -82,6 +82,17 @@ Penalty = Annotated[
         lambda penalty: 0 < penalty < np.inf,
     ),
 ]
+ScoreChoice = Annotated[
+    str | Callable[..., Any] | None,
+    Option("Score of a graph. By default it follows the column types.", "a name or a function"),
+]
+MaxParents = Annotated[int | None, at_least(0, "Most parents of any variable.")]
+Restarts = Annotated[
+    int | None, at_least(0, "Attempts to escape a local optimum. 0 is one local search.")
+]
+Targets = Annotated[
+    Any, Option("The variables that each domain intervened on, by label or as a list.")
+]
 Seed = Annotated[int | None, at_least(0, "Random seed. By default DAGWRIGHT_SEED, or 0.")]
 Jobs = Annotated[
     int | None,

@@ -11,6 +11,7 @@ _MARKS = {1: "tail", 2: "arrowhead", 3: "circle"}
 _REASONS = {
     "open": "the data leave this end open",
     "knowledge": "set by knowledge, or by the assumptions about contexts",
+    "intervention": "a domain intervened on one end and not on the other",
     "collider": "from a collider",
     "repair": "set when conflicting tests were settled; see metadata['conflicts']",
     "Meek R1": "the other direction would make a new collider",

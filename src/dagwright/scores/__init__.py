@@ -1,0 +1,1 @@
+"""Decomposable scores, one file per family. They know nothing of searches."""

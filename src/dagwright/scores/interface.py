@@ -1,0 +1,178 @@
+"""What a search needs from a score.
+
+A family is a `node` and the first `size` entries of `parents`, in any order. Its score is twice
+its log-likelihood less its costs, so higher is better, and a DAG scores the sum of its families.
+A family with too many parents scores minus infinity. No score or gain is NaN.
+
+A compiled score is a NamedTuple of read-only arrays, with a field `costs`, that specialises the
+five functions below. Any other object with `costs` and `local` runs their bodies, interpreted.
+"""
+
+import copy
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from dagwright.data.table import Table
+from dagwright.numerics.lists import Lists
+from dagwright.runtime.jit import Array, Function, interpreted, kernel
+from dagwright.scores.penalty import MOST_PARENTS, Costs, cost_of_edge, costs_by_size
+from dagwright.scores.targets import Interventions
+
+
+class Options(NamedTuple):
+    """The method's arguments that a score may need."""
+
+    penalty: float | None = None
+    interventions: Interventions | None = None
+    max_parents: int | None = None
+
+
+def workspace(core: Any) -> Any:
+    """One thread's scratch space. It remembers work, so similar families in a row are cheap."""
+    return None
+
+
+def local_score(core: Any, work: Any, node: int, parents: Array, size: int) -> float:
+    return float(core.local(int(node), tuple(sorted(parents[:size].tolist()))))
+
+
+def gains_of_adding(
+    core: Any,
+    work: Any,
+    node: int,
+    parents: Array,
+    size: int,
+    candidates: Array,
+    count: int,
+    gains: Array,
+) -> None:
+    """`gains[i]` is what the score gains when `candidates[i]` alone joins the parents.
+
+    No candidate is in the family. `parents` has one spare place, which may be written.
+    """
+    before = local_score(core, work, node, parents, size)
+    for i in range(count):
+        parents[size] = candidates[i]
+        after = local_score(core, work, node, parents, size + 1)
+        gains[i] = after - before if after > -math.inf else after
+
+
+def gains_of_removing(
+    core: Any, work: Any, node: int, parents: Array, size: int, gains: Array
+) -> None:
+    """`gains[k]` is what the score gains when `parents[k]` alone leaves."""
+    before = local_score(core, work, node, parents, size)
+    for k in range(size):
+        parents[k], parents[size - 1] = parents[size - 1], parents[k]
+        after = local_score(core, work, node, parents, size - 1)
+        gains[k] = after - before if after > -math.inf else 0.0
+        parents[k], parents[size - 1] = parents[size - 1], parents[k]
+
+
+def improving_parents(
+    core: Any, work: Any, node: int, parents: Array, size: int, found: Array, gains: Array
+) -> int:
+    """List all variables whose gain as one more parent is positive, and return their count.
+
+    `found` and `gains` have a place for each variable, and `parents` one spare place.
+    """
+    count = 0
+    for candidate in range(core.costs.by_pair.shape[1]):
+        outside = candidate != node
+        for k in range(size):
+            outside &= candidate != parents[k]
+        if outside:
+            found[count] = candidate
+            count += 1
+    gains_of_adding(core, work, node, parents, size, found, count, gains)
+    kept = 0
+    for i in range(count):
+        if gains[i] > 0:
+            found[kept], gains[kept] = found[i], gains[i]
+            kept += 1
+    return kept
+
+
+class Score:
+    """A score bound to a table."""
+
+    core: Any  # what the functions above receive
+    is_compiled = True
+    threads: int | None = None  # the most that may call it at once
+    seconds = 1e-8  # a rough cost of one gain, to decide on threads and warnings
+
+    def __init__(self, table: Table, options: Options) -> None:
+        self.table, self.options = table, options
+        limits = (table.n_variables - 1, table.n_rows - 3, MOST_PARENTS, options.max_parents)
+        self.max_parents = max(0, min(limit for limit in limits if limit is not None))
+        self.metadata: dict[str, Any] = {}
+
+    def costs(self, n_edges: int | None = None) -> Costs:
+        """The user's penalty, or else the default for a graph with about this many edges."""
+        n, d, penalty = self.table.n_rows, self.table.n_variables, self.options.penalty
+        if penalty is None:
+            per_edge, per_parameter = cost_of_edge(d, n_edges), math.log(n)
+            by_size = costs_by_size(per_edge, per_parameter, n, self.max_parents)
+        else:
+            per_parameter = penalty * math.log(n)
+            by_size = np.append(np.zeros(self.max_parents + 1), np.inf)
+        return Costs(per_parameter, by_size, np.zeros((1, d)))
+
+    def adapted(self, parents: Lists) -> Self:
+        """The score whose default penalty suits a graph like this one, or itself if that is so."""
+        if self.options.penalty is not None:
+            return self
+        other = copy.copy(self)
+        other.core = self.core._replace(costs=self.costs(len(parents.items)))
+        return other
+
+    def runnable(self, search: Function) -> Function:
+        """A kernel that takes `core`, as this score can run it."""
+        return search if self.is_compiled else interpreted(search)
+
+    def local(self, node: int, parents: Sequence[int] = ()) -> float:
+        family = Lists.of([parents])
+        return float(self.runnable(_score_families)(self.core, np.array([node]), *family)[0][0])
+
+    def total(self, parents: Lists) -> float:
+        """The score of the DAG in which each variable has these parents."""
+        return float(self._families(parents)[0].sum())
+
+    def edge_gains(self, parents: Lists) -> Array:
+        """For each of `parents.items`, what the DAG's score would lose without that edge."""
+        return -self._families(parents)[1]
+
+    def gains(self, node: int, parents: Sequence[int], candidates: Sequence[int]) -> Array:
+        """`gains_of_adding`, for callers in Python."""
+        family, others = np.array([*parents, 0], np.int64), np.array(candidates, np.int64)
+        add: Callable[..., Array] = self.runnable(_add_each)
+        return add(self.core, int(node), family, others)
+
+    def weights(self, parents: Lists) -> Array | None:
+        """The linear coefficient of each of `parents.items`, where the score has such a thing."""
+        return None
+
+    def _families(self, parents: Lists) -> tuple[Array, Array]:
+        nodes = np.arange(self.table.n_variables)
+        return self.runnable(_score_families)(self.core, nodes, *parents)
+
+
+@kernel
+def _score_families(core: Any, nodes: Array, start: Array, items: Array) -> tuple[Array, Array]:
+    work, items = workspace(core), items.copy()
+    scores, gains = np.empty(len(nodes)), np.empty(len(items))
+    for i in range(len(nodes)):
+        parents, size = items[start[i] :], start[i + 1] - start[i]
+        scores[i] = local_score(core, work, nodes[i], parents, size)
+        gains_of_removing(core, work, nodes[i], parents, size, gains[start[i] :])
+    return scores, gains
+
+
+@kernel
+def _add_each(core: Any, node: int, parents: Array, candidates: Array) -> Array:
+    gains, size = np.empty(len(candidates)), len(parents) - 1
+    gains_of_adding(core, workspace(core), node, parents, size, candidates, len(gains), gains)
+    return gains

@@ -1,0 +1,86 @@
+"""Known intervention targets. A variable is scored on the rows that left it alone."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dagwright.data.domains import is_split, with_contexts
+from dagwright.data.names import Variable, as_variables, listing
+from dagwright.data.table import Table, as_table
+from dagwright.runtime.jit import Array
+
+
+@dataclass(frozen=True)
+class Interventions:
+    """Row r comes from domain `labels[domain[r]]`; `targeted[domain, variable]` is what it set."""
+
+    domain: Array
+    targeted: Array
+    labels: Sequence[Any]
+
+    def groups(self) -> tuple[Array, Array]:
+        """Each variable's group, and for each group a mask of the rows that it is scored on.
+
+        Variables share a group when the same domains target them. The data decide the direction
+        of every edge between two groups.
+        """
+        patterns, group = np.unique(self.targeted.T, axis=0, return_inverse=True)
+        return group.ravel().astype(np.int64), np.ascontiguousarray(~patterns[:, self.domain])
+
+    def select(self, columns: Sequence[int]) -> "Interventions":
+        return replace(self, targeted=self.targeted[:, columns])
+
+    def described(self, names: Sequence[Variable]) -> list[list[Any]]:
+        """`[label, variables]` for each domain, as metadata holds it."""
+        rows = zip(self.labels, self.targeted, strict=True)
+        return [[label, [names[v] for v in row.nonzero()[0].tolist()]] for label, row in rows]
+
+
+def with_targets(
+    data: Any, env: Any, targets: Any, categorical: Sequence[Variable] | None = None
+) -> tuple[Table, Interventions | None]:
+    """The table without its domain column, and the interventions if `targets` is given."""
+    if targets is None:
+        if env is not None or is_split(data):
+            raise ValueError(
+                "several domains need targets, the variables that each one intervened on. "
+                "If those are unknown, use discover or fci_jci"
+            )
+        return as_table(data, categorical), None
+    if isinstance(targets, str | bytes | set | frozenset) or not isinstance(targets, Iterable):
+        raise TypeError(
+            "targets must map each domain's label to the variables that it intervened on, or be "
+            f"a list with one entry per domain; got {targets!r}"
+        )
+    table = with_contexts(data, env, categorical)
+    if len(table.contexts) > 1:
+        raise ValueError("with targets, env must be one column; combine the columns into one")
+    d = table.n_variables
+    if table.contexts:
+        domain, labels = table.values[:, d].astype(np.intp), list(table.levels[d])
+    else:
+        domain = np.zeros(table.n_rows, np.intp)
+        labels = list(targets)[:1] or [0] if isinstance(targets, Mapping) else [0]
+    if not isinstance(targets, Mapping):
+        targets = _by_label(list(targets), list(data) if isinstance(data, Mapping) else labels)
+    code_of = {key: code for code, label in enumerate(labels) for key in (str(label), label)}
+    if unknown := [label for label in targets if label not in code_of]:
+        raise ValueError(
+            f"targets names unknown domains: {listing(unknown)}. The domains are {listing(labels)}"
+        )
+    targeted = np.zeros((len(labels), d), bool)
+    for label, variables in targets.items():
+        targeted[code_of[label], table.positions(as_variables(variables), "targets")] = True
+    levels = {column: found for column, found in table.levels.items() if column < d}
+    return Table(table.values[:, :d], table.labels, levels), Interventions(domain, targeted, labels)
+
+
+def _by_label(entries: list[Any], labels: list[Any]) -> dict[Any, Any]:
+    if len(entries) != len(labels):
+        raise ValueError(
+            f"targets has {len(entries)} entries for {len(labels)} domains ({listing(labels)}); "
+            "give one for each, with [] where nothing was intervened on"
+        )
+    return dict(zip(labels, entries, strict=True))
