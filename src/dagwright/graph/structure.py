@@ -1,9 +1,10 @@
 """The graph that users hold."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Literal, get_args
+from random import Random
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 
@@ -16,13 +17,20 @@ from dagwright.data.names import (
     positions_of,
     printable,
 )
+from dagwright.graph import narrowing
+from dagwright.graph.classes import DagClass
 from dagwright.graph.marks import ARROW, CIRCLE, NONE, TAIL, Graph, edges_of
 from dagwright.graph.member import KnowledgeCycle
 from dagwright.graph.projection import project
 from dagwright.graph.reach import ANCESTORS, CONNECTED, DESCENDANTS, reach
 from dagwright.graph.skeleton import Skeleton
 from dagwright.graph.triples import is_collider
+from dagwright.graph.visibility import is_visible
 from dagwright.runtime.jit import Array
+from dagwright.runtime.settings import resolve_seed
+
+if TYPE_CHECKING:
+    from dagwright.knowledge import Knowledge
 
 Kind = Literal["dag", "cpdag", "mpdag", "mag", "pag", "pdag"]
 Variables = Variable | Iterable[Variable] | None
@@ -202,7 +210,7 @@ class GraphStructure:
         if self._member is None or self._kind in ("dag", "mag", "pdag"):
             return self._member is not None
         known = self._known_marks() if self._kind == "mpdag" else None
-        shared = Skeleton.of(self._member, self._has_hidden, known).generalise()
+        shared = Skeleton.of(self._member, self.has_hidden, known).generalise()
         return np.array_equal(shared.marks(), self._marks)
 
     def has_extension(self) -> bool:
@@ -214,7 +222,7 @@ class GraphStructure:
 
     def cpdag(self) -> "GraphStructure":
         """The CPDAG of the Markov equivalence class that holds this graph's DAGs."""
-        if self._has_hidden:
+        if self.has_hidden:
             raise ValueError(f"this {self._kind} allows hidden causes, so it has no CPDAG")
         shared = Skeleton.of(self.extension().marks, hidden=False).generalise()
         return GraphStructure(shared.marks(), "cpdag", self._labels)
@@ -238,6 +246,78 @@ class GraphStructure:
         shared = Skeleton.of(mag.marks, hidden=True).generalise()
         return GraphStructure(shared.marks(), "pag", mag.labels)
 
+    def is_visible(self, cause: Variable, effect: Variable) -> bool:
+        """Whether there is an edge cause -> effect beside which no hidden common cause can lie."""
+        a, b = self.positions([cause, effect])
+        if self.has_hidden:
+            return is_visible(self.working, a, b)
+        return bool(self._marks[b, a] == ARROW)
+
+    def is_markov_equivalent(self, other: Any) -> bool:
+        """Whether the two graphs imply the same independences."""
+        other = as_structure(other).aligned_to(self._labels, self.n_variables)
+        hidden = self.has_hidden or other.has_hidden
+        first, second = (graph.pag() if hidden else graph.cpdag() for graph in (self, other))
+        return np.array_equal(first.marks, second.marks)
+
+    @cached_property
+    def dag_class(self) -> DagClass:
+        """The DAGs that this graph represents, by position. A DAG represents itself alone."""
+        if self.has_hidden:
+            raise ValueError(f"this {self._kind} allows hidden causes, so it is no class of DAGs")
+        self.extension()  # raises if there is none
+        return DagClass(self._marks)
+
+    def count_dags(self) -> int:
+        """How many DAGs the graph represents. For a DAG's whole class, ask its `cpdag()`."""
+        return self.dag_class.count()
+
+    def dags(self) -> Iterator["GraphStructure"]:
+        """Each DAG that the graph represents, made only when it is asked for."""
+        return map(self._dag, self.dag_class.members())
+
+    def sample_dags(self, n: int = 1, *, seed: int | None = None) -> list["GraphStructure"]:
+        """`n` independent, uniform draws from `dags()`."""
+        if not isinstance(n, Integral) or n < 0:
+            raise ValueError(f"n must be a whole number, at least 0; got {n!r}")
+        random = Random(resolve_seed(seed))
+        return [self._dag(self.dag_class.draw(random)) for _ in range(n)]
+
+    def with_directions(self, edges: Iterable[Sequence[Variable]]) -> "GraphStructure":
+        """The MPDAG of the DAGs that have these `(cause, effect)` edges."""
+        ends = self.positions([end for cause, effect in edges for end in (cause, effect)], "edges")
+        return self._narrowed(np.array(ends, np.int64).reshape(-1, 2))
+
+    def with_knowledge(self, knowledge: "Knowledge") -> "GraphStructure":
+        """The MPDAG of the DAGs that agree with `knowledge`."""
+        known = knowledge.resolve(self._labels, self.n_variables)
+        return self._narrowed(narrowing.known_arrows(self._marks, known.required, known.forbidden))
+
+    def after_interventions(self, targets: Iterable[Variables]) -> "GraphStructure":
+        """The class that experiments would leave if this DAG were the truth, as an MPDAG.
+
+        Each of `targets` is one experiment: a variable, or a list of variables set together.
+        """
+        if self._kind != "dag":
+            raise ValueError(
+                f"what experiments leave of a {self._kind} depends on their outcome: call this on "
+                "one of its dags(), or give the outcome to after_experiment"
+            )
+        experiments = [self.positions(each, "targets") for each in as_variables(targets)]  # type: ignore[arg-type]
+        return self.cpdag()._narrowed(narrowing.revealed_arrows(self._marks, experiments))
+
+    def after_experiment(self, target: Variable, changed: Variables) -> "GraphStructure":
+        """The MPDAG that is left once setting `target` has moved the `changed` variables."""
+        (node,), moved = self.positions([target], "target"), self.positions(changed, "changed")
+        return self._narrowed(narrowing.outcome_arrows(self.dag_class.marks, node, moved))
+
+    def _dag(self, member: Array) -> "GraphStructure":
+        return GraphStructure(self.dag_class.marks_of(member), "dag", self._labels)
+
+    def _narrowed(self, arrows: Array) -> "GraphStructure":
+        marks = narrowing.narrowed(self.dag_class, arrows, self.names)
+        return GraphStructure(marks, "mpdag", self._labels)
+
     def aligned_to(self, labels: Labels, count: int) -> "GraphStructure":
         """The same graph in another's column order: by name if both have labels, else as it is."""
         if count != self.n_variables and (labels is None or self._labels is None):
@@ -256,12 +336,13 @@ class GraphStructure:
 
     def _known_marks(self) -> Array:
         """Every mark that is not open."""
-        if self._has_hidden:
+        if self.has_hidden:
             return np.where(self._marks == CIRCLE, NONE, self._marks)
         return np.where(self._marks == self._marks.T, NONE, self._marks)
 
     @cached_property
-    def _has_hidden(self) -> bool:
+    def has_hidden(self) -> bool:
+        """Whether the marks allow hidden causes."""
         if self._kind == "pdag":
             return not {type_ for _, _, type_ in self.edge_positions} <= _TYPES_OF_KIND["cpdag"]
         return self._kind in ("mag", "pag")
@@ -269,10 +350,10 @@ class GraphStructure:
     @cached_property
     def _member(self) -> Array | None:
         """The marks of a DAG or MAG that keeps every decided mark, if there is one."""
-        known = self._known_marks() if self._has_hidden else None
-        skeleton = Skeleton.of(self._marks, self._has_hidden, known)
+        known = self._known_marks() if self.has_hidden else None
+        skeleton = Skeleton.of(self._marks, self.has_hidden, known)
         before = skeleton.ends()
-        may_add_collider = not self._has_hidden and (before == CIRCLE).any()
+        may_add_collider = not self.has_hidden and (before == CIRCLE).any()
         try:
             skeleton.member()
         except KnowledgeCycle:
@@ -290,7 +371,7 @@ class GraphStructure:
     def _extension(self) -> "GraphStructure":
         if self._member is None:
             raise ValueError(f"this {self._kind} is not valid: it represents no graph")
-        return GraphStructure(self._member, "mag" if self._has_hidden else "dag", self._labels)
+        return GraphStructure(self._member, "mag" if self.has_hidden else "dag", self._labels)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, GraphStructure):
