@@ -21,6 +21,7 @@ from typing import Any
 import numba
 import platformdirs
 from numba.core import caching, compiler, serialize
+from numba.core.runtime import rtsys
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (dagwright[\w.]*) import", re.MULTILINE)
@@ -33,7 +34,7 @@ class KernelCache(caching.NullCache):
         self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # all that loading needs; a full refresh takes 0.3 s
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             saved = pickle.loads(self._file(signature, context.codegen()).read_bytes())
             return compiler.CompileResult._rebuild(context, *saved)

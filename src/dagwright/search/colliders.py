@@ -34,6 +34,22 @@ def decide_colliders(inquiry: Inquiry, found: Adjacencies, triples: Array, rule:
     return Verdicts(separated & ~holds_middle, ~separated)
 
 
+def prefer_best_sets(inquiry: Inquiry, found: Adjacencies, triples: Array) -> None:
+    """Give the ends of each triple the set of their size that separates them most clearly.
+
+    The first set found may just have passed alpha by leaving out a true non-collider.
+    """
+    pairs, _ = _distinct_pairs(found, triples[:, ::2])
+    pairs = pairs[inquiry.separated[pairs[:, 0], pairs[:, 1]]]
+    sizes = sets_of(inquiry, pairs[:, [0, 0, 1]], toggled=False)[0].lengths()
+    pools, adjacent = found.pools(), found.matrix()
+    for size in np.unique(sizes[sizes > 0]).tolist():
+        for side, covered in enumerate((NOTHING_COVERED, adjacent)):
+            nodes, targets = pairs[sizes == size, side], pairs[sizes == size, 1 - side]
+            questions = inquiry.by_node(nodes, targets, pools, size, size, covered)
+            inquiry.separate(questions, "Choosing separating sets", exhaustive=True)
+
+
 def separate_banned(inquiry: Inquiry, found: Adjacencies, pairs: Array) -> None:
     """Find the separating sets of pairs that knowledge, not a test, keeps apart."""
     distinct, _ = _distinct_pairs(found, pairs)
@@ -44,12 +60,14 @@ def weigh_triples(inquiry: Inquiry, triples: Array, verdicts: Verdicts) -> Array
     """How firmly the data back each verdict: positive for a collider, negative for a non-collider.
 
     It is the dependence that appears when the middle is added to the separating set, or taken out.
+    An ambiguous triple has weight only where its separating set speaks for a collider.
     """
     sets, holds_middle = sets_of(inquiry, triples, toggled=True)
     strengths = inquiry.strengths(triples[:, 0], triples[:, 2], sets, "Weighing colliders")
+    collider = verdicts.collider | (verdicts.ambiguous & ~holds_middle)
     # A vote can overrule the recorded set, and then that set is no evidence for the verdict.
-    strengths[np.isnan(strengths) | (holds_middle == verdicts.collider)] = inquiry.cutoffs[0] / 2
-    return np.where(verdicts.collider, strengths + 1e-9, -strengths) * ~verdicts.ambiguous
+    strengths[np.isnan(strengths) | (holds_middle == collider)] = inquiry.cutoffs[0] / 2
+    return np.where(collider, strengths + 1e-9, -strengths * ~verdicts.ambiguous)
 
 
 def sets_of(inquiry: Inquiry, triples: Array, toggled: bool) -> tuple[Lists, Array]:

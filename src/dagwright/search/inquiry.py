@@ -67,14 +67,17 @@ class Inquiry:
         grouped = Lists.grouped(self.d, nodes, targets)
         return Questions(np.arange(self.d), grouped, pools, smallest, largest, covered, False)
 
-    def separate(self, questions: Questions, stage: str) -> None:
-        """Look for separating sets, and remember what is found. A pair may appear only once."""
-        answers = self.ask(questions, stage)
+    def separate(self, questions: Questions, stage: str, exhaustive: bool = False) -> None:
+        """Look for separating sets, and remember what is found. A pair may appear only once.
+
+        `exhaustive` is for pairs that are separated already: it looks for their best set.
+        """
+        answers = self.ask(questions, stage, exhaustive)
         record = (self.strength, self.separated, self.witness, self._sets_length)
         untestable = _record(questions.nodes, questions.targets, answers, *record)
         self._sets.append(answers.sets.ravel())
         self._sets_length += answers.sets.size
-        if untestable >= 0:
+        if untestable >= 0 and not exhaustive:
             a = int(questions.nodes[questions.targets.owners()[untestable]])
             b = int(questions.targets.items[untestable])
             raise ValueError(self.test.why_untestable([a, b, *self.conditioning_set(a, b)]))
@@ -95,7 +98,7 @@ class Inquiry:
         strengths[np.isinf(strengths)] = np.nan
         return strengths
 
-    def ask(self, questions: Questions, stage: str) -> Answers:
+    def ask(self, questions: Questions, stage: str, exhaustive: bool = False) -> Answers:
         test, rows = self.test, len(questions.targets.items)
         tests, pool, targets = survey(questions)
         depth = min(pool, questions.largest)
@@ -108,6 +111,7 @@ class Inquiry:
             return answers
         run = sweep if test.is_compiled else interpreted(sweep)
         tallied = 0 if test.table.is_complete else test.table.n_rows + 1
+        cutoffs = np.full_like(self.cutoffs, -np.inf) if exhaustive else self.cutoffs
 
         def work(signals: Array) -> None:
             batch = Batch(
@@ -118,7 +122,7 @@ class Inquiry:
                 np.zeros(tallied, np.int64),
             )
             scratch = np.zeros((5, max(self.d, targets) + 1), np.int64)
-            run(test.core, questions, answers, self.cutoffs, batch, scratch, signals)
+            run(test.core, questions, answers, cutoffs, batch, scratch, signals)
             self._rows_read.append(batch.rows_read)
 
         seconds = tests * test.seconds
@@ -150,17 +154,18 @@ def _record(
     offset: int,
 ) -> int:
     """Returns -1, or the row of an answer that is NaN."""
+    untestable = -1
     for job in range(len(nodes)):
         a = nodes[job]
         for row in range(targets.start[job], targets.start[job + 1]):
             b, found = targets.items[row], answers.strengths[row]
-            if answers.separations[row] or found < strength[a, b]:
+            separates = answers.separations[row] > 0
+            if found < strength[a, b] or separates > separated[a, b]:
                 strength[a, b] = strength[b, a] = found
-                separated[a, b] = separated[b, a] = answers.separations[row] > 0
+                separated[a, b] = separated[b, a] = separated[a, b] | separates
                 is_empty = answers.sets[row, 0] < 0
                 witness[a, b] = witness[b, a] = (
                     0 if is_empty else offset + row * answers.sets.shape[1]
                 )
-            if found != found:
-                return row
-    return -1
+            untestable = row if found != found else untestable
+    return untestable

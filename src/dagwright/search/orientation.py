@@ -21,7 +21,13 @@ from dagwright.graph.zhang import Discriminator
 from dagwright.runtime.jit import Array, kernel, step
 from dagwright.search.adjacency import Adjacencies
 from dagwright.search.background import Background
-from dagwright.search.colliders import Verdicts, decide_colliders, separate_banned, weigh_triples
+from dagwright.search.colliders import (
+    Verdicts,
+    decide_colliders,
+    prefer_best_sets,
+    separate_banned,
+    weigh_triples,
+)
 from dagwright.search.inquiry import Inquiry
 
 MAX_TRIPLES = 50_000_000
@@ -62,6 +68,8 @@ def orient(
         ends = skeleton.ends()
         return Oriented(edges, ends, skeleton.rules(), ends, np.empty((0, 3), int), False)
 
+    if collider_rule == "sepsets":
+        prefer_best_sets(inquiry, found, skeleton.triples)
     verdicts = decide_colliders(inquiry, found, skeleton.triples, collider_rule)
     discriminate = _by_separating_sets(inquiry, found)
     skeleton.orient(verdicts.collider)
@@ -123,18 +131,25 @@ def _settle(
     """Orient again, the best-supported colliders first, and make the outcome valid."""
     graph, edges, triples = skeleton.graph, skeleton.edges, skeleton.triples
     weights = weigh_triples(inquiry, triples, verdicts)
-    strongest_first = (-weights.astype(np.float32)).argsort(kind="stable")[
-        : verdicts.collider.sum()
-    ]
+    ranked = (-weights.astype(np.float32)).argsort(kind="stable")[: (weights > 0).sum()]
     degrees = graph.start[1:] - graph.start[:-1]
     tables = np.concatenate([[0], (degrees * degrees).cumsum()])
-    support = np.zeros(graph.marks.shape, np.float32)
+    support, table = np.zeros(graph.marks.shape, np.float32), np.zeros(tables[-1])
+
+    def accept(rows: Array) -> None:
+        _accept_colliders(graph, triples, weights, rows, tables, table, support, skeleton.hidden)
+        skeleton.apply_rules(discriminate, verdicts.ambiguous)
+
     skeleton.reset()
-    table = np.zeros(tables[-1])
-    _accept_colliders(
-        graph, triples, weights, strongest_first, tables, table, support, skeleton.hidden
-    )
-    skeleton.apply_rules(discriminate, verdicts.ambiguous)
+    accept(ranked[verdicts.collider[ranked]])
+    # With one arrowhead at its middle, an ambiguous triple cannot stay open in a valid graph.
+    leaning = ranked[verdicts.ambiguous[ranked]]
+    while True:
+        heads = graph.marks[triples[leaning, 1:2], triples[leaning, ::2]] == ARROW
+        if not (forced := heads[:, 0] != heads[:, 1]).any():
+            break
+        accept(leaning[forced])
+        leaning = leaning[~forced]
     weighed = support[edges, edges[:, ::-1]].astype(np.float64)
     if background.required is not None:  # where known edges form a cycle, these must survive
         weighed[background.required[edges[:, 0], edges[:, 1]]] = np.inf
@@ -161,14 +176,10 @@ def _accept_colliders(
     non-colliders that are better supported. `table` gets each node's weights by pair of edges."""
     for row in range(len(triples)):
         middle = triples[row, 1]
-        i, j = (
-            _edge_number(graph, middle, triples[row, 0]),
-            _edge_number(graph, middle, triples[row, 2]),
-        )
-        degree = graph.start[middle + 1] - graph.start[middle]
-        table[tables[middle] + i * degree + j] = table[tables[middle] + j * degree + i] = weights[
-            row
-        ]
+        i = _edge_number(graph, middle, triples[row, 0])
+        j = _edge_number(graph, middle, triples[row, 2])
+        first, degree = tables[middle], graph.start[middle + 1] - graph.start[middle]
+        table[first + i * degree + j] = table[first + j * degree + i] = weights[row]
     for row in strongest_first:
         a, middle, b = triples[row, 0], triples[row, 1], triples[row, 2]
         if TAIL in (graph.marks[middle, a], graph.marks[middle, b]):
