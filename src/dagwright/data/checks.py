@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from dagwright.runtime.jit import Array
 
 MAX_COLUMNS = 20_000
 _ROWS_TO_TELL_AN_ID = 20
+_SAMPLED_ROWS = 48  # enough to tell most columns apart, before reading them whole
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[Dd]$")
 
 
@@ -49,16 +51,16 @@ def find_faults(table: Table, *, linear: bool = True) -> list[Fault]:
     ]
     unusable = {column for fault in faults for column in fault.redundant}
     usable = [c for c in range(table.n_columns) if c not in unusable]
-    categories = [c for c in usable if c in table.levels]
-    numbers = [c for c in usable if c not in table.levels] if categories else usable
-    copies, sums = _copied_categories(table, categories), []
-    if len(numbers) > 1:
-        copied, sums = _linear_faults(table, numbers, linear)
-        copies += copied
+    numbers = [c for c in usable if c not in table.levels] if table.levels else usable
+    copies, sums = _linear_faults(table, numbers, linear) if len(numbers) > 1 else ([], [])
+    if table.levels:
+        copies += _copied_categories(table, usable)
     for group in copies:
+        variables = [column for column in group if column < table.n_variables]
         advice = "keep one column per group"
         message = f"Copies, up to scale and shift or coding: {table.listing(group)}; {advice}."
-        faults.append(Fault(group[1:], message))
+        if variables:  # contexts may repeat each other, and a context is the copy to keep
+            faults.append(Fault(group[1:] if variables == group else variables, message))
     for group in sums:
         message = f"Linearly dependent: {table.listing(group)}; drop one of them."
         faults.append(Fault(group[-1:], message))
@@ -74,11 +76,9 @@ def _single_column_faults(table: Table) -> list[tuple[Array, str, str]]:
         spread, size = table.deviations, np.abs(table.means)
         infinite = ~np.isfinite(spread)
     else:
-        count = table.n_rows - np.isnan(table.values).sum(axis=0)
-        infinite = np.isinf(table.values).any(axis=0)
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            centre = np.nanmean(table.values, axis=0)
-            spread, size = np.nanstd(table.values - centre, axis=0, ddof=1), np.abs(centre)
+        count, spread, size = _summaries(table)
+        infinite = ~np.isfinite(table.means)
+        infinite[infinite] = np.isinf(table.values[:, infinite]).any(axis=0)
     constant = (count > 0) & ~infinite & ~(spread > 2e-16 * size)
     return [
         (infinite.nonzero()[0], "Infinite values in", "replace them, or mark them as missing"),
@@ -86,6 +86,23 @@ def _single_column_faults(table: Table) -> list[tuple[Array, str, str]]:
         (constant.nonzero()[0], "Constant", "drop them"),
         (_identifiers(table, count, spread), "Row identifiers", "drop them"),
     ]
+
+
+def _summaries(table: Table) -> Array:
+    """Each column's number of values, its spread, and the size of its mean.
+
+    A category's spread is only 0 or 1, for whether it varies.
+    """
+    summaries = np.zeros((3, table.n_columns))
+    for column, counts in table.level_counts.items():
+        summaries[:2, column] = counts.sum(), np.count_nonzero(counts) > 1
+    if numbers := [c for c in range(table.n_columns) if c not in table.levels]:
+        values = table.values[:, numbers]
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            centre = np.nanmean(values, axis=0)
+            spread = np.nanstd(values - centre, axis=0, ddof=1)
+        summaries[:, numbers] = (~np.isnan(values)).sum(axis=0), spread, np.abs(centre)
+    return summaries
 
 
 def _identifiers(table: Table, count: Array, spread: Array) -> Array:
@@ -106,15 +123,33 @@ def _identifiers(table: Table, count: Array, spread: Array) -> Array:
 
 
 def _copied_categories(table: Table, columns: list[int]) -> list[list[int]]:
-    """Groups of variables that split the rows in the same way. Contexts may repeat each other."""
+    """Groups of columns that split the rows in the same way, one of them a category."""
+    sample = np.nan_to_num(table.values[:: table.n_rows // _SAMPLED_ROWS + 1, columns].T, nan=1e308)
+    patterns = (sample[:, :, None] == sample[:, None]).argmax(axis=2)
+    suspects = _grouped(table, columns, map(bytes, patterns.astype(np.uint8)))
+    return [
+        group
+        for alike in suspects
+        for group in _grouped(table, alike, (_first_rows(table, column) for column in alike))
+    ]
+
+
+def _grouped(table: Table, columns: list[int], keys: Iterable[bytes]) -> list[list[int]]:
     groups: dict[bytes, list[int]] = {}
-    for column in columns:
-        if column < table.n_variables:
-            codes = np.nan_to_num(table.values[:, column], nan=-1).astype(np.intp)
-            first_row = np.empty(len(table.levels[column]) + 1, np.int32)
-            first_row[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
-            groups.setdefault(first_row[codes].tobytes(), []).append(column)
-    return [group for group in groups.values() if len(group) > 1]
+    for column, key in zip(columns, keys, strict=True):
+        groups.setdefault(key, []).append(column)
+    return [group for group in groups.values() if len(group) > 1 and table.n_levels[group].any()]
+
+
+def _first_rows(table: Table, column: int) -> bytes:
+    """For each row, the first row with the same value."""
+    if column in table.levels:
+        codes = table.codes[column]
+    else:
+        codes = np.unique(table.values[:, column], return_inverse=True)[1]
+    first_row = np.empty(codes.max() + 2, np.int32)
+    first_row[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
+    return first_row.take(codes).tobytes()
 
 
 def _linear_faults(

@@ -1,9 +1,10 @@
 """The one form in which data reach a test or a score."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,8 +18,14 @@ from dagwright.data.names import (
     names_of,
     positions_of,
 )
+from dagwright.data.warnings import DataTypeWarning, warn_once
+from dagwright.numerics.counts import code_whole_numbers, read_codes
 from dagwright.numerics.moments import column_means, correlation_of, scatter_matrix
 from dagwright.runtime.jit import Array
+
+_NARROW_SPAN = 4096  # whole numbers this close together are coded without sorting
+_FEW_LEVELS = 20
+_NUMBER = re.compile(r"\s*[-+]?\d*[.,]?\d+([eE][-+]?\d+)?\s*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +92,29 @@ class Table:
         """The correlation matrix, for complete data."""
         return self._spread_and_correlation[1]
 
+    @cached_property
+    def n_levels(self) -> Array:
+        """For each column, how many levels it has; 0 for a number."""
+        return np.array([len(self.levels.get(c, ())) for c in range(self.n_columns)], np.int64)
+
+    @cached_property
+    def _codes_and_counts(self) -> tuple[Array, dict[int, Array]]:
+        codes = np.zeros((self.n_columns, self.n_rows), np.int32)
+        counts = {column: np.zeros(len(found), np.int64) for column, found in self.levels.items()}
+        for column, count in counts.items():
+            read_codes(np.require(self.values[:, column], float, "CW"), codes[column], count)
+        return codes, counts
+
+    @property
+    def codes(self) -> Array:
+        """`codes[column, row]` is a category's level, or -1 for a gap. Numbers have all zeros."""
+        return self._codes_and_counts[0]
+
+    @property
+    def level_counts(self) -> dict[int, Array]:
+        """For each categorical column, the number of rows at each level."""
+        return self._codes_and_counts[1]
+
     def standardized(self) -> Array:
         """A copy of the values, each column with mean 0 and variance 1 over its observed rows."""
         centred = self.values - np.nanmean(self.values, axis=0)
@@ -112,18 +142,26 @@ class Table:
         new = [column for column in columns if column not in self.levels]
         if not new:
             return self
-        values, levels = self.values.copy(), dict(self.levels)
-        observed = np.isfinite(values)
-        if fractional := [c for c in new if (values[observed[:, c], c] % 1).any()]:
+        values, levels = np.array(self.values, order="F"), dict(self.levels)
+        scratch = np.empty(_NARROW_SPAN, np.int64)
+        found = {column: _code_in_place(values[:, column], scratch) for column in new}
+        levels |= {column: seen for column, seen in found.items() if seen is not None}
+        if fractional := [column for column in new if column not in levels]:
             raise ValueError(
                 f"columns read as categories must hold whole numbers, but these do not: "
                 f"{self.listing(fractional)}. Bin them, or read them as numbers"
             )
-        for column in new:
-            seen = observed[:, column]
-            found, values[seen, column] = np.unique(values[seen, column], return_inverse=True)
-            levels[column] = [int(level) for level in found]
         return Table(values, self.labels, levels, contexts=self.contexts)
+
+
+def _code_in_place(column: Array, scratch: Array) -> list[int] | None:
+    """Turn whole numbers into codes and return their levels, or None if there are fractions."""
+    lowest, span = code_whole_numbers(column, scratch)
+    if span >= 0:
+        return [int(lowest) + step for step in scratch[:span].nonzero()[0].tolist()]
+    observed = np.isfinite(column)
+    found, column[observed] = np.unique(column[observed], return_inverse=True)
+    return None if (found % 1).any() else [int(level) for level in found]
 
 
 def as_table(data: Any, categorical: Sequence[Variable] | None = None) -> Table:
@@ -181,32 +219,60 @@ def _from_frame(frame: Any, categorical: Sequence[Variable] | None) -> Table:
     if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in types):
         return Table(frame.to_numpy(np.float64), labels)
     names = names_of(labels, len(columns))
-    if dated := [names[c] for c, dtype in enumerate(types) if dtype.kind in "mMc"]:
+    series = [column for _, column in frame.items()]
+    kinds = [_kind_of(column) for column in series]
+    if other := [name for name, kind in zip(names, kinds, strict=True) if kind == "other"]:
         raise ValueError(
-            f"these columns hold dates, durations or complex numbers: {listing(dated)}. "
-            "Drop them, or convert them to real numbers"
+            f"these columns hold dates, durations, complex numbers or nested values: "
+            f"{listing(other)}. Drop them, or convert them to real numbers or text"
         )
     chosen = positions_of(as_variables(categorical), labels, len(columns), "categorical")
     values, levels, unread = np.empty(frame.shape, order="F"), {}, []
-    for position, (_, column) in enumerate(frame.infer_objects().items()):
-        may_be_category = categorical is None or position in chosen
-        if may_be_category and not _holds_numbers(column):
+    for position, column in enumerate(series):
+        if kinds[position] == "category" and (categorical is None or position in chosen):
             values[:, position], levels[position] = category_codes(column)
             continue
         try:
-            values[:, position] = column.astype("Float64").to_numpy(np.float64, na_value=np.nan)
+            values[:, position] = _as_numbers(column)
         except (TypeError, ValueError):
             unread.append(names[position])
     if unread:
         raise ValueError(f"these columns hold text, but categorical omits them: {listing(unread)}")
+    if spelt := [names[c] for c in levels if c not in chosen and _spells_numbers(levels[c])]:
+        warn_once(
+            f"These columns hold text and are read as categories, but most of it is numbers: "
+            f"{listing(spelt)}. If they are numbers, convert them, with NaN for a gap.",
+            DataTypeWarning,
+        )
     return Table(values, labels, levels)
 
 
-def _holds_numbers(column: Any) -> bool:
+def _kind_of(column: Any) -> Literal["number", "category", "other"]:
     from pandas.api.types import infer_dtype
 
-    numeric = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
-    return column.dtype.kind in "fiu" or infer_dtype(column) in numeric
+    if column.dtype.kind in "fiu":
+        return "number"
+    if column.dtype.kind == "b" or column.dtype.name.startswith(("category", "dictionary")):
+        return "category"
+    held = infer_dtype(column.dropna().to_numpy(object) if column.dtype.kind == "O" else column)
+    if held in ("floating", "integer", "mixed-integer-float", "decimal", "empty"):
+        return "number"
+    if held in ("mixed", "mixed-integer"):
+        return "category" if all(isinstance(item, Hashable) for item in column) else "other"
+    return "category" if held in ("string", "bytes", "boolean", "interval") else "other"
+
+
+def _as_numbers(column: Any) -> Array:
+    if column.dtype.kind in "fiub":
+        return column.to_numpy(np.float64, na_value=np.nan)
+    return np.where(column.isna(), np.nan, column.to_numpy(object)).astype(np.float64)
+
+
+def _spells_numbers(levels: Sequence[Any]) -> bool:
+    """Whether many levels are numbers, with text among them: a stray word spoilt the column."""
+    if len(levels) <= _FEW_LEVELS or not any(isinstance(level, str) for level in levels):
+        return False
+    return sum(_NUMBER.fullmatch(str(level)) is not None for level in levels) > 0.8 * len(levels)
 
 
 def category_codes(column: Any) -> tuple[Array, list[Any]]:
