@@ -23,7 +23,10 @@ if TYPE_CHECKING:
     from dagwright.methods.fci import fci as fci
     from dagwright.methods.fci import fci_jci as fci_jci
     from dagwright.methods.lingam import direct_lingam as direct_lingam
+    from dagwright.methods.lingam import ica_lingam as ica_lingam
     from dagwright.methods.pc import pc as pc
+    from dagwright.methods.variances import equal_variance as equal_variance
+    from dagwright.methods.variances import sortnregress as sortnregress
     from dagwright.result.output import StructureOutput as StructureOutput
     from dagwright.runtime.settings import config as config
     from dagwright.runtime.watch import PerformanceWarning as PerformanceWarning

@@ -6,4 +6,7 @@ METHODS = {
     "fci": "dagwright.methods.fci",
     "fci_jci": "dagwright.methods.fci",
     "direct_lingam": "dagwright.methods.lingam",
+    "ica_lingam": "dagwright.methods.lingam",
+    "equal_variance": "dagwright.methods.variances",
+    "sortnregress": "dagwright.methods.variances",
 }

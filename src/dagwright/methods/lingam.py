@@ -1,19 +1,19 @@
 """Linear models with non-Gaussian noise, in which every direction can be learned."""
 
 import math
-import warnings
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from dagwright.data.warnings import IdentifiabilityWarning
 from dagwright.methods import arguments as arg
-from dagwright.methods.weighted import Problem, numeric_table
+from dagwright.methods.weighted import Problem, doubt, numeric_table
 from dagwright.numerics.negentropy import negentropies
 from dagwright.result.output import StructureOutput
 from dagwright.runtime.jit import Array
 from dagwright.runtime.watch import Watch
 from dagwright.search.exogenous import exogenous_order
+from dagwright.search.precedence import order_of, precedence_of
+from dagwright.search.unmixing import causal_claims, unmix
 
 _NORMALITY_LEVEL = 0.01  # the chance that any Gaussian residual is taken for non-Gaussian
 
@@ -40,6 +40,36 @@ def direct_lingam(
     return _result("direct_lingam", problem, order)
 
 
+@arg.checked
+def ica_lingam(
+    data: Any,
+    *,
+    penalty: arg.Penalty = None,
+    max_iter: Annotated[int, arg.at_least(1, "Most steps of FastICA.")] = 200,
+    knowledge: arg.PriorKnowledge = None,
+    seed: arg.Seed = None,
+    n_jobs: arg.Jobs = None,
+    progress: arg.Progress = None,
+    time_limit: arg.TimeLimit = None,
+) -> StructureOutput:
+    """Learn the model of `direct_lingam` by independent component analysis.
+
+    This is ICA-LiNGAM (Shimizu et al., 2006). Its start comes from the data, so `seed` changes
+    nothing. Where the residuals look Gaussian, the result says that its directions are not
+    identified.
+    """
+    watch = Watch(n_jobs, progress, time_limit)
+    problem = Problem.of(numeric_table(data, tall=True), knowledge, penalty, watch)
+    unmixing, settled = unmix(problem.standardized, problem.correlation, max_iter, watch)
+    claims = causal_claims(unmixing)
+    order = problem.order_by(lambda before: order_of(precedence_of(claims, before)))
+    result = _result("ica_lingam", problem, order)
+    if not settled and not watch.cut_short:
+        note = f"FastICA was still moving after {max_iter} steps; raise max_iter."
+        result.metadata.setdefault("notes", []).append(note)
+    return result
+
+
 def looks_gaussian(residuals: Array) -> Array:
     """For each centred column, whether a test of its negentropy leaves normality standing."""
     n, d = residuals.shape
@@ -58,11 +88,9 @@ def _result(algorithm: str, problem: Problem, order: Array) -> StructureOutput:
         "gaussian_residuals": [table.names[column] for column in suspects],
     }
     if unidentified.any():
-        note = (
+        metadata["notes"] = doubt(
             f"The residuals of {table.listing(suspects)} look Gaussian, so the directions of "
             f"{unidentified.sum()} of the {edges.sum()} edges are not identified. "
             "boss shows which directions hold without non-Gaussian noise."
         )
-        metadata["notes"] = [note]
-        warnings.warn(note, IdentifiabilityWarning, stacklevel=4)
     return problem.result(algorithm, order, edges, metadata, lambda: {"identified": ~unidentified})

@@ -1,5 +1,6 @@
 """The steps shared by the methods that direct every edge, from the data to a weighted DAG."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ import numpy as np
 
 from dagwright.data.checks import check_table
 from dagwright.data.table import Table, as_table
+from dagwright.data.warnings import IdentifiabilityWarning
 from dagwright.graph.marks import ARROW, TAIL
 from dagwright.graph.structure import GraphStructure
 from dagwright.knowledge import Constraints, Knowledge
@@ -46,6 +48,12 @@ def numeric_table(data: Any, *, tall: bool = False, most: int = MAX_VARIABLES) -
         )
     check_table(table)
     return table
+
+
+def doubt(note: str) -> list[str]:
+    """Warn, and give the sentence back for the result's notes."""
+    warnings.warn(note, IdentifiabilityWarning, stacklevel=2)
+    return [note]
 
 
 @dataclass(frozen=True)

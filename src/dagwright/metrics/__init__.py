@@ -1,5 +1,6 @@
 """How far a learned graph is from the truth."""
 
+from dagwright.metrics.sortability import r2_sortability, varsortability
 from dagwright.metrics.structural import (
     adjacency_precision,
     adjacency_recall,
@@ -15,5 +16,7 @@ __all__ = [
     "arrowhead_precision",
     "arrowhead_recall",
     "endpoint_shd",
+    "r2_sortability",
     "shd",
+    "varsortability",
 ]

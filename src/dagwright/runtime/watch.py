@@ -110,6 +110,16 @@ class Watch:
             self.run(work, len(items), stage, seconds)
         return outcomes
 
+    def iterate(self, steps: Iterator[Any], most: int, stage: str, seconds: float) -> None:
+        """Advance a generator of at most `most` steps, each of which needs the one before."""
+
+        def work(signals: Array) -> None:
+            for _ in steps:
+                if claim_job(signals) + 1 < most and should_stop(signals):
+                    return
+
+        self.run(work, most, stage, seconds, threads=1)
+
     def sharing_blas(self, needed: bool = True) -> AbstractContextManager[Any]:
         """Keep BLAS to one thread while several of ours call it."""
         if needed and self.n_jobs > 1:

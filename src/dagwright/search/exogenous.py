@@ -7,15 +7,15 @@ as comparing all pairs.
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from dagwright.numerics.negentropy import mixture_negentropy, negentropies
 from dagwright.runtime.jit import Array, kernel, step
-from dagwright.runtime.signals import claim_job, should_stop
 from dagwright.runtime.watch import Watch
-from dagwright.search.precedence import order_of
+from dagwright.search.precedence import completed
 
 _LEAST_VARIANCE = 1e-14
 _GUESSED_RATIO = 0.05  # per unit of squared correlation, for a pair that was never compared
@@ -51,16 +51,15 @@ def exogenous_order(standardized: Array, before: Array, watch: Watch) -> Array:
     )
     order: list[int] = []
 
-    def work(signals: Array) -> None:
-        while not should_stop(signals) and (place := claim_job(signals)) < d:
+    def steps() -> Iterator[None]:
+        for place in range(d):
             order.append(_place_next(remaining, place))
+            yield
 
     seconds = 5e-9 * n * d * d
     watch.warn_if_long(seconds * watch.n_jobs, "Use fewer rows or variables, or boss")
-    watch.run(work, d, "Causal order", seconds, threads=1)
-    placed = order.copy()
-    rest = order_of(before)
-    return np.concatenate([np.array(placed, int), rest[~np.isin(rest, placed)]])
+    watch.iterate(steps(), d, "Causal order", seconds)
+    return completed(order, before)
 
 
 @kernel

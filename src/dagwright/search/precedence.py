@@ -21,6 +21,11 @@ def order_of(before: Array) -> Array:
     return np.argsort(before.sum(axis=0), kind="stable")
 
 
+def completed(start: list[int], before: Array) -> Array:
+    """The start of an order, followed by any variables that a search had no time for."""
+    return np.array(list(dict.fromkeys(start + order_of(before).tolist())))
+
+
 @kernel
 def _accept(before: Array, claims: Array) -> None:
     d = len(before)

@@ -120,7 +120,7 @@ def _toggle(fit: _Regression, correlation: Array, count: int, pivot: int) -> int
         for a in range(d):
             row[a] = correlation[pivot, a]
         for i in range(count):
-            _subtract(row, correlation[pivot, fit.parents[i]], fit.rows[i])
+            subtract(row, correlation[pivot, fit.parents[i]], fit.rows[i])
         for i in range(count):
             row[fit.parents[i]] = fit.rows[i, pivot]
     else:
@@ -135,7 +135,7 @@ def _toggle(fit: _Regression, correlation: Array, count: int, pivot: int) -> int
     for i in range(count + 1):
         other = fit.rows[i] if i < count else fit.cross
         factor = other[pivot] * inverse
-        _subtract(other, factor, row)
+        subtract(other, factor, row)
         other[pivot] = sign * factor
     for a in range(d):
         fit.diagonal[a] -= row[a] * row[a] * inverse
@@ -146,6 +146,6 @@ def _toggle(fit: _Regression, correlation: Array, count: int, pivot: int) -> int
 
 
 @step
-def _subtract(target: Array, factor: float, source: Array) -> None:
+def subtract(target: Array, factor: float, source: Array) -> None:
     for a in range(len(target)):
         target[a] -= factor * source[a]

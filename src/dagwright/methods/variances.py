@@ -1,0 +1,98 @@
+"""Methods that take the causal order from variances, and so depend on the units of the data."""
+
+import math
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from dagwright.methods import arguments as arg
+from dagwright.methods.weighted import Problem, doubt, numeric_table
+from dagwright.numerics.sortability import explained_shares, ranks_of
+from dagwright.result.output import StructureOutput
+from dagwright.runtime.jit import Array
+from dagwright.runtime.watch import Watch
+from dagwright.search.least_squares import least_variance_first
+from dagwright.search.precedence import order_of, precedence_of
+
+READS_UNITS = "This method reads the units of the data: rescaling a column can change the graph."
+_NOISE_KURTOSIS = 9.0  # that of exponential noise, so that heavy tails raise no false alarm
+
+SortKey = Annotated[
+    Literal["variance", "r2"],
+    arg.Option("Sort by variance, or by each variable's R² on the others, which ignores units."),
+]
+
+
+@arg.checked
+def equal_variance(
+    data: Any,
+    *,
+    penalty: arg.Penalty = None,
+    knowledge: arg.PriorKnowledge = None,
+    seed: arg.Seed = None,
+    n_jobs: arg.Jobs = None,
+    progress: arg.Progress = None,
+    time_limit: arg.TimeLimit = None,
+) -> StructureOutput:
+    """Learn a weighted DAG, assuming linear effects and one noise variance in the data's units.
+
+    Rescaling a column breaks that assumption and can change the graph. The order is the top-down
+    one of Chen, Drton and Wang (2019). It warns when the fitted noise variances are far apart.
+    """
+    watch = Watch(n_jobs, progress, time_limit)
+    problem = Problem.of(numeric_table(data, tall=True), knowledge, penalty, watch)
+    order = problem.order_by(lambda before: least_variance_first(problem.covariance, before, watch))
+    edges, table = problem.prune(order), problem.table
+    explained = (problem.weights(edges) * problem.correlation).sum(axis=0)
+    noise = problem.covariance.diagonal() * np.maximum(1 - explained, 1e-16)
+    ratio = float(noise.max() / noise.min())
+    notes = [READS_UNITS, *_if_standardized(problem.covariance.diagonal())]
+    deviation = math.sqrt((_NOISE_KURTOSIS - 1) / table.n_rows)  # of a log variance
+    if len(notes) == 1 and math.log(ratio) > 2 * deviation * math.sqrt(
+        2 * math.log(20 * len(order))
+    ):
+        notes += doubt(
+            f"The fitted noise variances differ by a factor of {ratio:.3g}, so they are not equal "
+            "in these units, and the directions are unreliable. Use direct_lingam or boss."
+        )
+    metadata = {"reads_units": True, "noise_variance_ratio": ratio, "notes": notes}
+    return problem.result("equal_variance", order, edges, metadata)
+
+
+@arg.checked
+def sortnregress(
+    data: Any,
+    *,
+    by: SortKey = "variance",
+    penalty: arg.Penalty = None,
+    knowledge: arg.PriorKnowledge = None,
+    seed: arg.Seed = None,
+    n_jobs: arg.Jobs = None,
+    progress: arg.Progress = None,
+    time_limit: arg.TimeLimit = None,
+) -> StructureOutput:
+    """A baseline that reads the units: sort by variance, and regress each variable on those before.
+
+    It has no causal reasoning in it (Reisach et al., 2021). Where it does well on simulated data,
+    the simulation gives the order away.
+    """
+    watch = Watch(n_jobs, progress, time_limit)
+    problem = Problem.of(numeric_table(data, tall=by == "r2"), knowledge, penalty, watch)
+    notes = ["This is a baseline for judging benchmarks; its directions are no causal evidence."]
+    if by == "variance":
+        keys = problem.covariance.diagonal()
+        notes += [READS_UNITS, *_if_standardized(keys)]
+    else:
+        keys = explained_shares(problem.correlation)
+    ranks = ranks_of(keys).astype(np.int16)
+    order = problem.order_by(lambda before: order_of(precedence_of(ranks - ranks[:, None], before)))
+    metadata = {"by": by, "reads_units": by == "variance", "notes": notes}
+    return problem.result("sortnregress", order, problem.prune(order), metadata)
+
+
+def _if_standardized(variances: Array) -> list[str]:
+    if len(variances) == 1 or ranks_of(variances).any():
+        return []
+    return doubt(
+        "All columns have the same variance, so the order is arbitrary. Use the raw units."
+    )

@@ -1,0 +1,47 @@
+"""Whether simulated data give their causal order away, so that a trivial method would do well.
+
+Each function takes data and their DAG: a graph, a result, or a matrix `W[cause, effect]`. It gives
+1 if the quantity rises along every directed path, 0 if it falls, and 0.5 if it says nothing.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from dagwright.data.table import Table
+from dagwright.graph.marks import TAIL
+from dagwright.graph.structure import GraphStructure, as_structure
+from dagwright.methods import arguments as arg
+from dagwright.methods.weighted import numeric_table
+from dagwright.numerics.sortability import explained_shares, sortability
+from dagwright.runtime.jit import Array
+
+
+@arg.checked
+def varsortability(data: Any, graph: Any) -> float:
+    """The share of directed paths along which the variance grows (Reisach et al., 2021)."""
+    table = numeric_table(data)
+    return sortability(_edges(graph, table), table.deviations)
+
+
+@arg.checked
+def r2_sortability(data: Any, graph: Any) -> float:
+    """The same share for each variable's R² on all others, which no change of units alters."""
+    table = numeric_table(data, tall=True)
+    return sortability(_edges(graph, table), explained_shares(table.correlation))
+
+
+def _edges(graph: Any, table: Table) -> Array:
+    if np.ndim(graph) == 2:
+        weights, labels = np.asarray(graph, float), getattr(graph, "columns", None)
+        if weights.shape[0] != weights.shape[1]:
+            raise ValueError(f"a weight matrix must be square; got shape {weights.shape}")
+        edges = np.argwhere(weights).tolist()
+        named = labels is not None and table.labels is not None
+        graph = GraphStructure.from_edges(
+            edges, labels=labels if named else None, n_variables=len(weights)
+        )
+    dag = as_structure(graph).aligned_to(table.labels, table.n_variables)
+    if dag.kind != "dag":
+        raise ValueError(f"the graph must be a dag; got a {dag.kind}")
+    return dag.marks == TAIL

@@ -1,0 +1,47 @@
+"""Nonlinear additive models."""
+
+import numpy as np
+
+from dagwright.graph.structure import GraphStructure
+from dagwright.runtime.jit import Array
+from dagwright.runtime.settings import resolve_seed
+from dagwright.search.precedence import order_of, precedence_of
+from dagwright.simulate.linear import Noise, Simulation, linear
+
+_WAVES = 30
+
+
+def additive(
+    dag: GraphStructure,
+    n_rows: int,
+    *,
+    noise: Noise = "gaussian",
+    weights: tuple[float, float] = (1.0, 2.0),
+    standardize: bool = True,
+    seed: int | None = None,
+) -> Simulation:
+    """Rows in which each variable is a sum of smooth functions, one of each parent, plus noise.
+
+    Each function is a draw from a Gaussian process whose length scale is the parent's standard
+    deviation. Its own standard deviation, against the noise's 1, lies in `weights`; the result's
+    `weights` holds these sizes.
+    """
+    model = linear(dag, n_rows, noise=noise, weights=weights, standardize=False, seed=seed)
+    values, sizes = model.data - model.data @ model.weights, np.abs(model.weights)
+    rng = np.random.default_rng([resolve_seed(seed), 5])
+    for effect in order_of(precedence_of(sizes)):
+        for cause in np.flatnonzero(sizes[:, effect]):
+            values[:, effect] += sizes[cause, effect] * _random_curve(values[:, cause], rng)
+    if standardize:
+        values, sizes = _standardized(values), sizes / values.std(axis=0)
+    return Simulation(values, model.dag, sizes)
+
+
+def _random_curve(x: Array, rng: np.random.Generator) -> Array:
+    frequencies, heights = rng.standard_normal((2, _WAVES))
+    phases = rng.uniform(0, 2 * np.pi, _WAVES)
+    return _standardized(np.cos(_standardized(x)[:, None] * frequencies + phases) @ heights)
+
+
+def _standardized(values: Array) -> Array:
+    return (values - values.mean(axis=0)) / values.std(axis=0)
