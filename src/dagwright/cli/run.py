@@ -1,64 +1,105 @@
 """`dagwright run METHOD FILE`: each method as a command, with options from its signature."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 from types import NoneType
 from typing import Annotated, Any, get_args, get_origin
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
-from dagwright.io import read_table
+from dagwright.cli.files import KnowledgeFile, Outputs, Reading, TableFile
 from dagwright.methods import METHODS
 from dagwright.methods.arguments import alternatives
 from dagwright.result.output import StructureOutput
 
+_METHOD = Group("Method", sort_key=0)
 # Arguments whose form on the command line differs from their form in Python.
-_TYPED_AS: dict[str, Any] = {"env": list[str] | None, "categorical": list[str] | None}
-
-
-def _files(
-    file: Annotated[Path, Parameter(help="The table: one column a variable, one row a sample.")],
-    /,
-    *,
-    out: Annotated[Path | None, Parameter(help="Save the result here, as JSON.")] = None,
-    json: Annotated[bool, Parameter(help="Print the result as JSON.", negative=())] = False,
-) -> None:
-    """The parameters that every command has."""
+_TYPED_AS: dict[str, Any] = {"env": list[str] | None, "targets": list[str] | None}
 
 
 def command_for(method: Callable[..., StructureOutput]) -> Callable[..., None]:
     def command(
-        file: Path, /, *, out: Path | None = None, json: bool = False, **options: Any
+        file: TableFile,
+        /,
+        *,
+        reading: Reading = Reading(),
+        outputs: Outputs = Outputs(),
+        **options: Any,
     ) -> None:
-        if out is not None and out.exists() and out.samefile(file):
-            raise ValueError(f"--out would overwrite the input file {file}")
-        if options.get("env") is not None and len(options["env"]) == 1:
-            options["env"] = options["env"][0]
-        result = method(read_table(file), **options)
-        print(result.to_json() if json else result.summary(most_edges=None))
-        if out is not None:
-            result.save(out)
+        outputs.check(file, options.get("knowledge"))
+        data, arguments = read_inputs(file, reading, options)
+        outputs.deliver(method(data, **arguments))
 
-    file, *outputs = inspect.signature(_files).parameters.values()
-    _, *parameters = inspect.signature(method).parameters.values()
-    options = [_option(p) for p in parameters if p.name != "knowledge"]
-    vars(command).update(
-        __signature__=inspect.Signature([file, *options, *outputs]),
-    )
-    command.__annotations__ = {p.name: p.annotation for p in (file, *options, *outputs)}
-    command.__doc__ = (inspect.getdoc(method) or "").split("\n\n")[0]
+    return with_options_of(method, command)
+
+
+def with_options_of(function: Callable[..., Any], command: Callable[..., None]) -> Any:
+    """Give a command that takes `**options` an option for each `Annotated` argument of `function`.
+
+    The command's own parameters win, and `--categorical` belongs to `Reading`.
+    """
+    own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+    taken = {"categorical", *(parameter.name for parameter in own)}
+    parameters = own + [
+        _option(parameter)
+        for parameter in inspect.signature(function).parameters.values()
+        if get_origin(parameter.annotation) is Annotated and parameter.name not in taken
+    ]
+    vars(command).update(__signature__=inspect.Signature(parameters))
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    command.__doc__ = command.__doc__ or (inspect.getdoc(function) or "").split("\n\n")[0]
     return command
+
+
+def read_inputs(
+    file: Path, reading: Reading, options: dict[str, Any]
+) -> tuple[Any, dict[str, Any]]:
+    """The table, and the options as the Python function takes them."""
+    from dagwright.io import read_knowledge
+    from dagwright.io.selection import matching
+
+    arguments = options.copy()
+    if options.get("knowledge"):
+        arguments["knowledge"] = read_knowledge(options["knowledge"])
+    named = [*(options.get("env") or ()), options.get("time"), options.get("group")]
+    data = reading.read(file, needed=[name for name in named if name])
+    if options.get("env") and hasattr(data, "columns"):
+        env = matching(options["env"], list(data.columns), "env")
+        arguments["env"] = env[0] if len(env) == 1 else env
+    if options.get("targets"):
+        arguments["targets"] = _targets(options["targets"])
+    return data, arguments
 
 
 def _option(parameter: inspect.Parameter) -> inspect.Parameter:
     annotation, option = get_args(parameter.annotation)
     kinds = [kind for kind in alternatives(annotation) if get_origin(kind) is not Callable]
-    simplest = kinds[0] | None if NoneType in kinds else kinds[0]
-    described = Parameter(help=option.help, negative_iterable=())
-    typed = Annotated[_TYPED_AS.get(parameter.name, simplest), described]  # type: ignore[valid-type]
-    return parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=typed)
+    simplest = (
+        list[str] if get_origin(kinds[0]) is Sequence else str if kinds[0] is Any else kinds[0]
+    )
+    optional = NoneType in kinds or parameter.default is None
+    typed = _TYPED_AS.get(parameter.name, simplest | None if optional else simplest)
+    described = Parameter(help=option.help, negative_iterable=(), group=_METHOD)
+    if parameter.name == "knowledge":
+        typed, described = KnowledgeFile, Parameter(group=_METHOD)
+    if parameter.name == "targets":
+        described = Parameter.combine(described, Parameter(help=_TARGETS_HELP))
+    return parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=Annotated[typed, described])
+
+
+_TARGETS_HELP = "What a condition intervened on, as CONDITION=a,b. Repeat it for each condition."
+
+
+def _targets(typed: list[str]) -> dict[str, list[str]]:
+    targets: dict[str, list[str]] = {}
+    for text in typed:
+        condition, equals, names = text.partition("=")
+        if not equals:
+            raise ValueError(f"--targets takes CONDITION=a,b; got {text!r}")
+        targets.setdefault(condition, []).extend(filter(None, map(str.strip, names.split(","))))
+    return targets
 
 
 def __getattr__(name: str) -> Callable[..., None]:

@@ -1,16 +1,208 @@
-"""Tables in text files."""
+"""Reads a table from text, Parquet or a workbook, and picks and types its columns."""
 
-import os
-from pathlib import Path
-from typing import Any
+import io
+import re
+import unicodedata
+import warnings
+import zipfile
+from collections.abc import Callable
+from typing import Any, Literal
 
-MISSING = ["", "NA", "NaN", "nan", "*", "?"]
+import numpy as np
+import pyarrow as pa
+
+from dagwright.data.covariance import Covariance
+from dagwright.data.names import checked_labels, listing, positions_of
+from dagwright.io.columns import as_dates, is_text, trimmed, typed
+from dagwright.io.covariance import is_covariance, parse_covariance
+from dagwright.io.delimited import (
+    HEAD_BYTES,
+    as_tab_separated,
+    check_width,
+    head_text,
+    parse_delimited,
+)
+from dagwright.io.selection import Columns, choose
+from dagwright.io.source import MAX_TEXT_BYTES, Source, check_size, naming, path_of, read_bytes
+
+MAX_TABLE_BYTES = 8 * 10**9
+MAX_WORKBOOK_BYTES = 500 * 10**6  # unpacked
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe):?", re.IGNORECASE)
 
 
-def read_table(path: str | os.PathLike[str]) -> Any:
-    """A CSV or TSV file as a pandas DataFrame."""
-    import pandas as pd
+def read_table(
+    source: Source,
+    *,
+    columns: Columns = None,
+    drop: Columns = None,
+    categorical: Columns = None,
+    header: int | None = None,
+    decimal: Literal[".", ","] | None = None,
+    day_first: bool | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Any:
+    """Read a text table, a Parquet file or a workbook as a pandas DataFrame.
 
-    with Path(path).open("rb") as file:
-        separator = "\t" if b"\t" in file.readline() else ","
-    return pd.read_csv(path, sep=separator, na_values=MISSING, keep_default_na=False)
+    A covariance file gives a `Covariance`. The content decides the format, not the extension.
+
+    Args:
+        source: a path, an open file, or "-" for standard input.
+        columns: the columns to keep, by name, position or a pattern such as `"x*"`.
+        drop: the columns to leave out.
+        categorical: the columns to read as categories, besides those that hold text.
+        header: the line that holds the names, counted from 1; 0 if there is none.
+        decimal: the decimal mark, where the numbers leave it open.
+        day_first: whether 01/02/2024 is in February, where the dates leave it open.
+        encoding: needed if the text is not in UTF-8, UTF-16 or Windows-1252.
+        sheet: the workbook's sheet. By default, the first that is not empty.
+    """
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal must be '.' or ','; got {decimal!r}")
+    if header is not None and header < 0:
+        raise ValueError(f"header must be a line number, or 0 for none; got {header!r}")
+    with naming(source):
+        open_stream = _opener(source)
+        start = open_stream().read(4)
+        if start == b"PAR1":
+            return _read_parquet(open_stream(), columns, drop, categorical)
+        if start in _WORKBOOK_STARTS:
+            content, encoding = _sheet_as_text(open_stream(), sheet), "utf8"
+            open_stream = lambda: pa.BufferReader(content)  # noqa: E731
+        head, encoding = head_text(open_stream().read(HEAD_BYTES), encoding)
+        if header is None and is_covariance(head):
+            text = read_bytes(open_stream(), MAX_TEXT_BYTES).decode(encoding)
+            whole = parse_covariance(text.removeprefix("\ufeff"), decimal)
+            return _part_of(whole, columns, drop, categorical)
+        table, mark = parse_delimited(open_stream, head, encoding, header, decimal)
+        cells, index = _named_columns(table)
+        del table
+        kept, declared = choose(list(cells), columns, drop, categorical)
+        for name in kept:
+            if is_text(cells[name]) and name not in declared:
+                cells[name] = typed(name, cells[name], mark, day_first)
+        frame = _as_frame({name: cells.pop(name) for name in kept}, declared)
+        if index is not None and not pa.types.is_integer(index.type):
+            dates = as_dates("", index, day_first) if is_text(index) else None
+            frame.index = (index if dates is None else dates).to_pandas(date_as_object=False).array
+        _refuse_matrix(frame)
+        return _without_sums(frame)
+
+
+def _opener(source: Source) -> Callable[[], Any]:
+    """Opens the bytes anew on each call. Only a stream or a packed file is held in memory."""
+    path = path_of(source)
+    if path and path.suffix in (".gz", ".bz2", ".zst") and path.is_file():
+        source = pa.input_stream(str(path))
+    elif path and path.is_file():
+        check_size(path.stat().st_size, MAX_TABLE_BYTES)
+        return lambda: pa.OSFile(str(path))
+    content = read_bytes(source, MAX_TABLE_BYTES)
+    return lambda: pa.BufferReader(content)
+
+
+def _read_parquet(stream: Any, columns: Columns, drop: Columns, categorical: Columns) -> Any:
+    import pyarrow.parquet
+
+    file = pyarrow.parquet.ParquetFile(stream)
+    index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    names = [name for name in file.schema_arrow.names if name not in index]
+    kept, declared = choose(names, columns, drop, categorical)
+    check_width(len(kept))
+    check_size(8 * file.metadata.num_rows * len(kept), MAX_TABLE_BYTES)
+    frame = file.read(kept, use_pandas_metadata=True).to_pandas(date_as_object=False)
+    return frame.rename(columns=str).astype(dict.fromkeys(declared, "category"))
+
+
+def _sheet_as_text(stream: Any, sheet: str | None) -> bytes:
+    """A sheet has the titles and gaps of a text table, so it is read as one."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    content = io.BytesIO(read_bytes(stream, MAX_WORKBOOK_BYTES))
+    try:
+        if content.getvalue().startswith(b"PK"):
+            parts = zipfile.ZipFile(content).infolist()
+            check_size(sum(part.file_size for part in parts), MAX_WORKBOOK_BYTES)
+            content.seek(0)
+        book = CalamineWorkbook.from_filelike(content)
+        if sheet is not None and sheet not in book.sheet_names:
+            raise ValueError(f"it has no sheet {sheet!r}, only {listing(book.sheet_names)}")
+        sheets = map(book.get_sheet_by_name, book.sheet_names if sheet is None else [sheet])
+        filled = [found for found in sheets if found.height]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise ValueError(f"it is not a workbook that can be read ({error})") from None
+    if len(filled) > 1:
+        others = listing(found.name for found in filled[1:])
+        warnings.warn(f"Read sheet {filled[0].name!r}; set sheet for {others}.", stacklevel=3)
+    return as_tab_separated(
+        [str(cell).removesuffix(".0") if isinstance(cell, float) else cell for cell in row]
+        for row in (filled[0].to_python(skip_empty_area=False) if filled else [])
+    )
+
+
+def _named_columns(table: Any) -> tuple[dict[str, Any], Any]:
+    """The columns by name, without blank rows or a row of totals, and any row labels."""
+    names = [unicodedata.normalize("NFC", name) for name in table.column_names]
+    if undecoded := [n for n, c in zip(names, table.columns, strict=True) if c.type == pa.binary()]:
+        raise ValueError(f"column {undecoded[0]!r} is not UTF-8 text; set encoding, say to cp1252")
+    table = pa.table([trimmed(c) if is_text(c) else c for c in table.columns], names)
+    if all(column.null_count for column in table.columns):
+        table = table.filter(np.any([c.is_valid().to_numpy() for c in table.columns], axis=0))
+    if not len(table):
+        raise ValueError("it has no rows of data")
+    for column in filter(is_text, table.columns[:2]):
+        label = column[-1].as_py()
+        if _TOTAL.fullmatch(label or "") and column.index(label).as_py() == len(table) - 1:
+            warnings.warn(f"The last row, {label!r}, was left out as a total.", stacklevel=3)
+            table = table.slice(0, len(table) - 1)
+            break
+    filled = [
+        (name, position, column)
+        for position, (name, column) in enumerate(zip(names, table.columns, strict=True), 1)
+        if name or column.null_count < len(column)
+    ]
+    is_labelled = filled[0][0] in ("", "Unnamed: 0") and not pa.types.is_floating(filled[0][2].type)
+    index = filled.pop(0)[2] if is_labelled else None
+    labels = checked_labels((name or f"column {at}" for name, at, _ in filled), len(filled)) or ()
+    return {label: column for label, (_, _, column) in zip(labels, filled, strict=True)}, index
+
+
+def _part_of(
+    whole: Covariance, columns: Columns, drop: Columns, categorical: Columns
+) -> Covariance:
+    names = whole.labels or ()
+    kept, declared = choose(names, columns, drop, categorical)
+    if declared:
+        raise ValueError("a covariance matrix has no categorical columns")
+    at = positions_of(kept, names, len(names), "columns")
+    return Covariance(whole.matrix[np.ix_(at, at)], whole.n, kept)
+
+
+def _as_frame(cells: dict[str, Any], declared: list[str]) -> Any:
+    table = pa.table({n: c.cast("f8") if c.type == pa.null() else c for n, c in cells.items()})
+    cells.clear()  # so that each column is freed as it is converted
+    frame = table.to_pandas(date_as_object=False, self_destruct=True)
+    return frame.astype(dict.fromkeys(declared, "category")) if declared else frame
+
+
+def _refuse_matrix(frame: Any) -> None:
+    if frame.index.equals(frame.columns) and frame.T.equals(frame):
+        raise ValueError(
+            "it holds a covariance or correlation matrix, not rows of data; "
+            "put the number of rows behind it on a line of its own at the top"
+        )
+
+
+def _without_sums(frame: Any) -> Any:
+    """Leaves out a last row that is the sum of the others, although no label says so."""
+    last = frame.tail(1).select_dtypes("number").dropna(axis=1)
+
+    def is_sum(name: str) -> bool:
+        total, rest = frame[name].iloc[-1], frame[name].iloc[:-1]
+        return abs(total - rest.sum()) < 1e-6 * abs(total) and not (rest == total).any()
+
+    if len(frame) < 4 or last.shape[1] < 2 or not all(map(is_sum, last.columns)):
+        return frame
+    warnings.warn("The last row was left out, as it is the sum of the others.", stacklevel=3)
+    return frame.iloc[:-1]

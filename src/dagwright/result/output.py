@@ -68,11 +68,15 @@ class StructureOutput:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "StructureOutput":
+        return cls.from_json(Path(path).read_bytes(), str(path))
+
+    @classmethod
+    def from_json(cls, text: str | bytes, origin: str = "the text") -> "StructureOutput":
         try:
-            return cls(*from_saved(json.loads(Path(path).read_bytes())))
+            return cls(*from_saved(json.loads(text)))
         except (KeyError, TypeError, ValueError, RecursionError) as error:
             reason = f"it lacks {error}" if isinstance(error, KeyError) else error
-            raise ValueError(f"{path} is not a saved Dagwright result: {reason}") from None
+            raise ValueError(f"{origin} is not a saved Dagwright result: {reason}") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return StructureOutput, (self.structure, self.metadata, self.evidence)

@@ -1,0 +1,135 @@
+"""The file options that commands share. A parameter of one of these types adds its options."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+if TYPE_CHECKING:
+    from dagwright.result.output import StructureOutput
+
+_READING = Group("Reading the table", sort_key=1)
+_WRITING = Group("Output", sort_key=2)
+
+
+def option(help: str, **settings: Any) -> Parameter:
+    """An option with no --no-... or --empty-... twin."""
+    return Parameter(help=help, negative=(), **settings)
+
+
+TableFile = Annotated[
+    Path,
+    option(
+        "A text table, Parquet file, workbook or covariance file; - for standard input.",
+    ),
+]
+GraphFile = Annotated[
+    Path, option("A saved result, or a graph as Tetrad, dagitty, DOT, GraphML or an edge list.")
+]
+KnowledgeFile = Annotated[
+    Path | None, option("A file of required and forbidden edges and tiers, as Tetrad or TOML.")
+]
+Json = Annotated[bool, option("Print the result as JSON, and nothing else.")]
+
+
+@Parameter(name="*", group=_READING)
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """The options of `read_table`."""
+
+    columns: Annotated[
+        list[str] | None, option("Use only these columns: a,b,c, or a pattern such as 'x*'.")
+    ] = None
+    drop: Annotated[list[str] | None, option("Leave these columns out.")] = None
+    categorical: Annotated[
+        list[str] | None,
+        option("Read these columns as categories, as text always is; '*' for all."),
+    ] = None
+    header: Annotated[int | None, option("The line that holds the names; 0 if none does.")] = None
+    decimal: Annotated[Literal[".", ","] | None, option("The decimal mark, if it is unclear.")] = (
+        None
+    )
+    day_first: Annotated[
+        bool | None, Parameter(help="Whether 01/02/2024 is in February.", negative="--month-first")
+    ] = None
+    encoding: Annotated[str | None, option("Needed unless UTF-8, UTF-16 or Windows-1252.")] = None
+    sheet: Annotated[str | None, option("The sheet of a workbook.")] = None
+
+    def read(self, file: Path, needed: Sequence[str] = ()) -> Any:
+        """A DataFrame, or a `Covariance`. `--columns` need not repeat the `needed` columns."""
+        from dagwright.io import read_table
+
+        columns = self.columns and [*self.columns, *needed]
+        return read_table(file, **asdict(self) | {"columns": columns})
+
+
+@Parameter(name="*", group=_WRITING)
+@dataclass(frozen=True, kw_only=True)
+class Outputs:
+    """Where a result goes. Call `check` before the work, and `deliver` after it."""
+
+    out: Annotated[
+        list[Path] | None,
+        option(
+            "Save by extension: .json (all), .csv (edges), .txt (Tetrad), .dagitty, .dot, "
+            ".graphml, .svg, .png, .pdf or .html. May be repeated."
+        ),
+    ] = None
+    report: Annotated[Path | None, option("Write an interactive HTML report here.")] = None
+    json: Json = False
+
+    def check(self, *inputs: Path | None) -> None:
+        from dagwright.io.graphs import WRITERS
+        from dagwright.report import PICTURE_SUFFIXES
+
+        known = [*WRITERS, *PICTURE_SUFFIXES, ".html"]
+        check_outputs([*(self.out or ()), self.report], inputs)
+        for path in self.out or ():
+            if path.suffix.lower() not in known:
+                raise ValueError(f"cannot write {path}: it must end in one of {', '.join(known)}")
+
+    def deliver(self, result: "StructureOutput") -> None:
+        """Files are written even if nobody reads the printed result, and the other way round."""
+        try:
+            for path in self.out or ():
+                _save(result, path)
+            if self.report:
+                result.report(self.report)
+        finally:
+            print(result.to_json() if self.json else result.summary(most_edges=None))
+
+
+def check_outputs(outputs: list[Path | None], inputs: tuple[Path | None, ...]) -> None:
+    """Refuse paths that cannot be written, that repeat, or that are inputs."""
+    read = [os.fstat(0) if str(path) == "-" else path.stat() for path in inputs if path]
+    seen = set()
+    for path in filter(None, outputs):
+        target = Path(os.path.realpath(path))
+        if path.exists() and any(os.path.samestat(path.stat(), each) for each in read):
+            problem = "that would overwrite an input file"
+        elif target in seen:
+            problem = "it is named twice"
+        elif target.is_dir():
+            problem = "it is a folder"
+        elif not target.parent.is_dir():
+            problem = f"there is no folder {path.parent}"
+        elif not os.access(target if target.exists() else target.parent, os.W_OK):
+            problem = "permission denied"
+        else:
+            seen.add(target)
+            continue
+        raise ValueError(f"cannot write {path}: {problem}")
+
+
+def _save(result: "StructureOutput", path: Path) -> None:
+    from dagwright.io.graphs import WRITERS, write_graph
+
+    if path.suffix.lower() in WRITERS:
+        write_graph(result, path)
+    elif path.suffix.lower() == ".html":
+        result.report(path)
+    else:
+        result.plot(path)

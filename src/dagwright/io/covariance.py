@@ -1,0 +1,53 @@
+"""Covariance files: the number of rows, the names, then the lower triangle or the whole matrix."""
+
+import re
+import unicodedata
+from itertools import chain
+
+import numpy as np
+
+from dagwright.data.covariance import Covariance
+from dagwright.io.layout import split_rows
+from dagwright.io.numbers import decimal_mark, is_number, to_number
+from dagwright.io.source import Source, naming, read_text
+
+_COUNT = re.compile(r'\s*(/covariance\s+)?"?(\d{1,15})"?[ \t;,"]*[\r\n]\s*([^\r\n]*)')
+
+
+def read_covariance(source: Source) -> Covariance:
+    """Read a covariance or correlation matrix in Tetrad's form."""
+    with naming(source):
+        return parse_covariance(read_text(source))
+
+
+def is_covariance(text: str) -> bool:
+    """Whether a lone count comes first, and then names."""
+    start = _COUNT.match(text)
+    return start is not None and not is_number(start[3].strip())
+
+
+def parse_covariance(text: str, decimal: str | None = None) -> Covariance:
+    if not (start := _COUNT.match(text)):
+        raise ValueError("a covariance file starts with a line that holds the number of rows")
+    separator = next((mark for mark in "\t;," if mark in start[3]), " ")
+    found = split_rows(unicodedata.normalize("NFC", start[3]), separator)
+    names = [name for row in found for name in row.cells if name]
+    rows = [
+        # Typed files mix tabs with spaces, and a saved table repeats each name before its row.
+        [part for cell in row.cells[row.cells[0] == name :] for part in cell.split()]
+        for row, name in zip(
+            split_rows(text[start.end() :], separator), chain(names, [None]), strict=False
+        )
+    ]
+    if len(rows) != len(names):
+        count = len(rows) if len(rows) < len(names) else "more"
+        raise ValueError(f"it names {len(names)} variables, but its matrix has {count} rows")
+    decimal = decimal or decimal_mark(chain.from_iterable(rows), separator)
+    matrix = np.zeros((len(names), len(names)))
+    for i, (name, cells) in enumerate(zip(names, rows, strict=True)):
+        if len(cells) not in (i + 1, len(names)):
+            raise ValueError(f"the row of {name!r} needs {i + 1} numbers, but has {len(cells)}")
+        matrix[i, : len(cells)] = [to_number(cell, decimal) for cell in cells]
+    if any(len(cells) < len(names) for cells in rows):
+        matrix = np.tril(matrix) + np.tril(matrix, -1).T
+    return Covariance(matrix, int(start[2]), names)

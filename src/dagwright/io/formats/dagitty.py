@@ -1,0 +1,88 @@
+"""The text format of dagitty, which ggdag and pgmpy read too."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from dagwright.graph.structure import GraphStructure, Kind, as_structure
+from dagwright.io.formats.assembly import Edge, assemble, drawn_edge, stated_kind
+
+_SYMBOLS = {
+    "directed": "->",
+    "partially_directed": "@->",
+    "partially_undirected": "--@",
+    "undirected": "--",
+    "bidirected": "<->",
+    "circle": "@-@",
+}
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_NAME = rf"{_QUOTED}|[\w.]++"
+_GRAPH = re.compile(r"\s*(dag|pdag|mag|pag)\b[^{]*\{(.*)\}\s*", re.DOTALL)
+_TOKEN = re.compile(
+    rf"(?P<option>(?:{_NAME})\s*=\s*(?:{_NAME})|\[(?:{_QUOTED}|[^\]\"])*+\])"
+    rf"|(?P<name>{_NAME})|(?P<symbol>[<@]-[->@]?|--@?|->)|(?P<brace>[{{}}])|[\s;,]+|(?P<other>.)",
+    re.DOTALL,
+)
+_DEEPEST = 50
+_MOST_EDGES = 2_000_000
+
+
+def to_dagitty(graph: Any) -> str:
+    graph = as_structure(graph)
+    lines = [_quoted(name) for name in graph.names]
+    lines += [f"{_quoted(a)} {_SYMBOLS[t]} {_quoted(b)}" for a, b, t in graph.oriented_edges()]
+    word = graph.kind if graph.kind in ("dag", "mag", "pag") else "pdag"
+    if word == "pdag" and graph.has_hidden:
+        word = "pag"
+    return "\n".join([f"{word} {{", *lines, "}\n"])
+
+
+def from_dagitty(text: str, *, kind: Kind | None = None) -> GraphStructure:
+    """Positions and roles are passed over, so a latent node is a variable like any other."""
+    if not (whole := _GRAPH.fullmatch(text)):
+        raise ValueError("a dagitty graph has the form: dag { a -> b }")
+    edges: list[Edge] = []
+    names = _group(_TOKEN.finditer(whole[2] + "}"), edges, 0)
+    # In dagitty a "dag" may hold any edge, and a "pdag" is any of three of our kinds.
+    stated = stated_kind(whole[1]) if whole[1] in ("mag", "pag") else None
+    graph = assemble(names, edges, kind or stated)
+    if kind is None and whole[1] == "pdag" and graph.kind == "dag":
+        kinds: tuple[Kind, ...] = ("cpdag", "mpdag")
+        classes = (GraphStructure(graph.marks, each, graph.labels) for each in kinds)
+        return next(filter(GraphStructure.is_valid, classes), graph)
+    return graph
+
+
+def _group(tokens: Iterator[re.Match[str]], edges: list[Edge], depth: int) -> list[str]:
+    """The names up to the closing brace. A symbol joins all on its left to all on its right."""
+    names: list[str] = []
+    left: list[str] = []
+    symbol = None
+    for token in tokens:
+        text = token[0]
+        if text == "}" and not symbol and (depth or token.end() == token.endpos):
+            return list(dict.fromkeys(names))
+        if token.lastgroup == "symbol" and left and not symbol:
+            symbol = text
+        elif token.lastgroup == "name" or (text == "{" and depth < _DEEPEST):
+            right = _group(tokens, edges, depth + 1) if text == "{" else [_unquoted(text)]
+            if symbol and len(edges) + len(left) * len(right) > _MOST_EDGES:
+                raise ValueError(f"the graph has more than {_MOST_EDGES:,} edges")
+            edges += [drawn_edge(a, symbol, b) for a in left for b in right] if symbol else []
+            names += right
+            left, symbol = right, None
+        elif token.lastgroup not in ("option", None):
+            near = token.string[max(0, token.start() - 20) : token.end() + 20]
+            raise ValueError(f"unexpected {text!r} in the dagitty graph, near {near!r}")
+    raise ValueError("a brace or a quote in the dagitty graph is never closed")
+
+
+def _quoted(name: object) -> str:
+    text = str(name)
+    if re.fullmatch(r"[A-Za-z0-9_.]+", text) and text not in ("graph", "node", "edge"):
+        return text
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
+
+
+def _unquoted(token: str) -> str:
+    return re.sub(r'\\(["\\])', r"\1", token[1:-1]) if token.startswith('"') else token

@@ -1,0 +1,68 @@
+"""Graphviz's DOT language."""
+
+import html
+import re
+from typing import Any
+
+from dagwright.data.names import printable
+from dagwright.graph.marks import ARROW, CIRCLE, TAIL
+from dagwright.graph.structure import EDGE_TYPES, GraphStructure, Kind, as_structure
+from dagwright.io.formats.assembly import Edge, assemble, check_names, edge_between, stated_kind
+
+ARROW_SHAPES = {TAIL: "none", ARROW: "normal", CIRCLE: "odot"}
+_ESCAPES = {"\n": "\\n", "\r": "\\r", "\\": "\\\\", '"': '\\"', "%": "\\%"}
+_UNESCAPES = {escape: plain for plain, escape in _ESCAPES.items()}
+
+
+def to_dot(graph: Any) -> str:
+    graph = as_structure(graph)
+    check_names(graph, "\0", "DOT", "a NUL character")
+    lines = [f'kind="{graph.kind}"']
+    for name in map(str, graph.names):
+        is_plain = name.isprintable() and "&" not in name
+        lines.append(_quoted(name) + ("" if is_plain else f" [label={dot_label(name)}]"))
+    for source, target, type_ in graph.oriented_edges():
+        tail, head = (ARROW_SHAPES[mark] for mark in EDGE_TYPES[type_][:2])
+        marks = "" if type_ == "directed" else f" [dir=both, arrowtail={tail}, arrowhead={head}]"
+        lines.append(f"{_quoted(source)} -> {_quoted(target)}{marks}")
+    return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def dot_label(name: object) -> str:
+    """Quoted text that Graphviz shows as it is, and does not read as entities or escapes."""
+    return _quoted(printable(name).replace("&", html.escape("&")))
+
+
+def from_dot(text: str, *, kind: Kind | None = None) -> GraphStructure:
+    import pygraphviz
+
+    try:
+        dot = pygraphviz.AGraph().from_string(text)
+    except pygraphviz.DotError:
+        raise ValueError("it is not valid DOT") from None
+    edges = [_edge(edge, "forward" if dot.directed else "none") for edge in dot.edges()]
+    arcs = set(edges)
+    # Two opposite arrows are how most tools draw an edge that has no direction.
+    edges = [
+        (a, b, "undirected" if t == "directed" and (b, a, t) in arcs else t) for a, b, t in edges
+    ]
+    stated = stated_kind(dot.graph_attr.get("kind"))
+    return assemble(map(_unescaped, dot.nodes()), edges, kind or stated)
+
+
+def _edge(edge: Any, usual: str) -> Edge:
+    direction = edge.attr.get("dir") or usual
+    marks = []
+    for attribute, drawn in (("arrowtail", "back"), ("arrowhead", "forward")):
+        shape = (edge.attr.get(attribute) or "normal") if direction in (drawn, "both") else "none"
+        marks.append(TAIL if shape == "none" else CIRCLE if "dot" in shape else ARROW)
+    return edge_between(_unescaped(edge[0]), _unescaped(edge[1]), marks)
+
+
+def _quoted(name: object) -> str:
+    """Graphviz takes a name that starts with % for one of its own, so that is escaped too."""
+    return '"' + re.sub(r'^%|[\n\r\\"]', lambda found: _ESCAPES[found[0]], str(name)) + '"'
+
+
+def _unescaped(name: str) -> str:
+    return re.sub(r"\\.", lambda found: _UNESCAPES.get(found[0], found[0]), str(name))

@@ -1,0 +1,45 @@
+"""NetworkX graphs, and GraphML through them."""
+
+import io
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+from dagwright.graph.structure import EDGE_TYPES, GraphStructure, Kind, as_structure
+from dagwright.io.formats.assembly import assemble, check_names, stated_kind
+
+
+def to_networkx(graph: Any) -> Any:
+    """A DiGraph with arcs along the causal direction; a symmetric edge gives an arc each way."""
+    return as_structure(graph).to_networkx()
+
+
+def from_networkx(graph: Any, *, kind: Kind | None = None) -> GraphStructure:
+    """An arc's `type` is used if it has one. Otherwise arcs both ways are an undirected edge."""
+    edges = []
+    for source, target, type_ in graph.edges(data="type"):
+        if not isinstance(type_, str) or type_ not in EDGE_TYPES:
+            type_ = "undirected" if graph.has_edge(target, source) else "directed"
+        edges.append((str(source), str(target), type_))
+    nodes = range(len(graph)) if set(graph) == set(range(len(graph))) else graph
+    return assemble(map(str, nodes), edges, kind or stated_kind(graph.graph.get("kind")))
+
+
+def to_graphml(graph: Any) -> str:
+    import networkx as nx
+
+    graph = as_structure(graph)
+    unfit = "[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+    check_names(graph, unfit, "GraphML", "control characters")
+    file = io.BytesIO()
+    nx.write_graphml_xml(graph.to_networkx(), file)
+    return file.getvalue().decode()
+
+
+def from_graphml(text: str, *, kind: Kind | None = None) -> GraphStructure:
+    import networkx as nx
+
+    try:
+        graph = nx.parse_graphml(text)
+    except (KeyError, ParseError, nx.NetworkXError) as error:
+        raise ValueError(f"it is not valid GraphML: {error}") from None
+    return from_networkx(graph, kind=kind)

@@ -1,0 +1,52 @@
+"""Tetrad's text format."""
+
+import re
+from typing import Any
+
+from dagwright.graph.structure import EDGE_TYPES, GraphStructure, Kind, as_structure
+from dagwright.io.formats.assembly import assemble, check_names, drawn_edge, stated_kind
+
+_HEADING = re.compile(r"^[ \t]*(Graph [\w ]+|[\w ]+ triples[^\n:]*):", re.MULTILINE | re.IGNORECASE)
+_SYMBOL = re.compile(r"\s([-<o]-[->o]|->|<-)\s")
+_NUMBER = re.compile(r"\d+\.\s+")
+
+
+def to_tetrad(graph: Any) -> str:
+    graph = as_structure(graph)
+    check_names(graph, r"^$|[\s;,\ufeff]", "Tetrad's format", "spaces, commas or semicolons")
+    edges = [
+        f"{number}. {source} {EDGE_TYPES[type_][2]} {target}"
+        for number, (source, target, type_) in enumerate(graph.oriented_edges(), 1)
+    ]
+    nodes = ["Graph Nodes:", ";".join(map(str, graph.names)), ""]
+    return "\n".join(
+        [*nodes, "Graph Edges:", *edges, "", "Graph Attributes:", f"kind: {graph.kind}\n"]
+    )
+
+
+def from_tetrad(text: str, *, kind: Kind | None = None) -> GraphStructure:
+    _, *parts = _HEADING.split("\n".join(text.splitlines()))
+    sections = {title.lower(): body for title, body in zip(parts[::2], parts[1::2], strict=True)}
+    if "graph nodes" not in sections or "graph edges" not in sections:
+        raise ValueError("a Tetrad graph needs the lines 'Graph Nodes:' and 'Graph Edges:'")
+    listed = map(str.strip, re.split(r"[;,\n]", sections["graph nodes"]))
+    names = dict.fromkeys(filter(None, listed))
+    lines = filter(None, map(str.strip, sections["graph edges"].splitlines()))
+    stated = re.search(r"kind: (\w+)", sections.get("graph attributes", ""))
+    edges = [_edge(line, names) for line in lines]
+    return assemble(names, edges, kind or stated_kind(stated and stated[1]))
+
+
+def _edge(line: str, names: dict[str, None]) -> tuple[str, str, str]:
+    number = _NUMBER.match(line)
+    if not (symbol := _SYMBOL.search(line, number.end() if number else 0)):
+        raise ValueError(f"the line {line[:80]!r} is no edge such as '1. a --> b'")
+    source = line[number.end() if number else 0 : symbol.start()].strip()
+    # Tetrad writes properties, such as "dd nl", after an edge.
+    words = line[symbol.end() :].split()
+    targets = (" ".join(words[:count]) for count in range(min(len(words), 20), 0, -1))
+    target = next((name for name in targets if name in names), words[0])
+    for name in (source, target):
+        if name not in names:
+            raise ValueError(f"the edge {line[:80]!r} names {name!r}, which is not a listed node")
+    return drawn_edge(source, symbol[1], target)

@@ -1,0 +1,72 @@
+"""Graph files: read by their content, written by their extension."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from dagwright.graph.structure import GraphStructure, Kind, as_structure
+from dagwright.io.formats.assembly import with_kind
+from dagwright.io.formats.dagitty import from_dagitty, to_dagitty
+from dagwright.io.formats.dot import from_dot, to_dot
+from dagwright.io.formats.edge_list import from_edge_csv, to_edge_csv
+from dagwright.io.formats.networks import from_graphml, to_graphml
+from dagwright.io.formats.tetrad import from_tetrad, to_tetrad
+from dagwright.io.source import Source, naming, read_text
+from dagwright.result.output import StructureOutput
+from dagwright.result.saving import write_atomically
+
+
+def as_result(graph: Any) -> StructureOutput:
+    return graph if isinstance(graph, StructureOutput) else StructureOutput(as_structure(graph), {})
+
+
+WRITERS: dict[str, Callable[[Any], str]] = {
+    ".json": lambda graph: as_result(graph).to_json() + "\n",
+    ".csv": lambda graph: "\ufeff" * (not (text := to_edge_csv(graph)).isascii()) + text,
+    ".txt": to_tetrad,
+    ".dagitty": to_dagitty,
+    ".dot": to_dot,
+    ".gv": to_dot,
+    ".graphml": to_graphml,
+}
+_COMMENTS = r"(?:\s|/\*.*?\*/|(?://|#)[^\n]*)*+"
+_READERS: dict[str, Callable[..., GraphStructure]] = {
+    r"\A\s*<(\?xml|graphml|!--)": from_graphml,
+    rf"\A{_COMMENTS}(strict\s+)?(di)?graph\b[^{{:]*\{{": from_dot,
+    r"\A\s*(dag|pdag|mag|pag)\b[^{,]*\{": from_dagitty,
+    r"^[ \t]*Graph Nodes:": from_tetrad,
+}
+
+
+def write_graph(graph: Any, path: str | os.PathLike[str]) -> None:
+    """Write a graph or a result in the format of the path's extension."""
+    if (writer := WRITERS.get(Path(path).suffix.lower())) is None:
+        raise ValueError(f"{path}: the extension must be one of {', '.join(WRITERS)}")
+    write_atomically(path, writer(graph))
+
+
+def read_graph(source: Source, *, kind: Kind | None = None) -> GraphStructure:
+    """Read a saved result, Tetrad, dagitty, DOT, GraphML or an edge list.
+
+    The graph has the given `kind`, else the one that the file states, else the one its marks fit.
+    """
+    return read_result(source, kind=kind).structure
+
+
+def read_result(source: Source, *, kind: Kind | None = None) -> StructureOutput:
+    """As `read_graph`, but a saved result keeps its metadata and evidence."""
+    with naming(source):
+        text = read_text(source)
+        if not text.strip():
+            raise ValueError("it is empty")
+        if text.lstrip().startswith("{"):
+            saved = StructureOutput.from_json(text)
+            if kind is None:
+                return saved
+            return as_result(with_kind(saved.structure.marks, saved.structure.labels, kind))
+        for start, reader in _READERS.items():
+            if re.search(start, text[:10_000], re.IGNORECASE | re.MULTILINE | re.DOTALL):
+                return as_result(reader(text, kind=kind))
+        return as_result(from_edge_csv(text, kind=kind))

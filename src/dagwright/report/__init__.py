@@ -1,0 +1,3 @@
+"""Pictures and the HTML report."""
+
+PICTURE_SUFFIXES = (".svg", ".png", ".pdf")
