@@ -27,6 +27,10 @@ TESTS = {
     "fisherz": Entry("gaussian", "continuous"),
     "student_t": Entry("gaussian", "continuous"),
     "normal_scores": Entry("gaussian", "continuous"),
+    "kci": Entry("kernel", "continuous", linear=False),
+    "rcot": Entry("kernel", "continuous", linear=False),
+    "gpdc": Entry("kernel", "continuous", linear=False),
+    "cmiknn": Entry("neighbours", "continuous", linear=False),
 }
 
 
