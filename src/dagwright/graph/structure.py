@@ -186,6 +186,18 @@ class GraphStructure:
                 graph.add_edge(target, source, type=type_)
         return graph
 
+    def plot(self, path: Any = None, **options: Any) -> Any:
+        """A picture, as `StructureOutput.plot` gives."""
+        from dagwright.report.pictures import plot
+
+        return plot(self, path, **options)
+
+    def report(self, path: Any) -> None:
+        """Write an interactive HTML page that works offline."""
+        from dagwright.report.page import write_report
+
+        write_report(self, path)
+
     def ancestors(self, variables: Variables) -> list[Variable]:
         """The other variables with a directed path into one of these."""
         return self._reached(variables, ANCESTORS)

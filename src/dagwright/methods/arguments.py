@@ -20,6 +20,8 @@ from typing import (
 import numpy as np
 
 from dagwright.knowledge import Knowledge
+from dagwright.result.call import record_call
+from dagwright.result.output import StructureOutput
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -126,10 +128,14 @@ def checked(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
     @functools.wraps(function)
     def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         try:
-            for name, value in (*zip(parameters, args, strict=False), *kwargs.items()):
+            passed = dict(zip(parameters, args, strict=False)) | kwargs
+            for name, value in passed.items():
                 if name in annotated:
                     _check(name, value, *annotated[name])
-            return function(*args, **kwargs)
+            result = function(*args, **kwargs)
+            if isinstance(result, StructureOutput):
+                result.call = record_call(function.__name__, parameters, passed)
+            return result
         except (TypeError, ValueError) as error:
             if type(error) in (TypeError, ValueError) and not str(error).startswith(prefix):
                 error.args = (f"{prefix}{error}",)

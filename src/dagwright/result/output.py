@@ -23,6 +23,8 @@ class StructureOutput:
     summary prints. `evidence` may be a function, which runs on first use.
     """
 
+    call: dict[str, Any] | None = None  # the function and the arguments that made the result
+
     def __init__(
         self,
         structure: GraphStructure,
@@ -60,8 +62,24 @@ class StructureOutput:
         """Why two variables are apart, or why they have their edge and its marks."""
         return explain(self.structure, self.evidence, self.metadata, a, b)
 
+    def plot(self, path: str | os.PathLike[str] | None = None, **options: Any) -> Any:
+        """A picture that shows itself in a notebook, saved if there is a `path` (SVG, PNG or PDF).
+
+        The options are `view`, `around`, `radius`, `reference` and `tiers`.
+        """
+        from dagwright.report.pictures import plot
+
+        return plot(self, path, **options)
+
+    def report(self, path: str | os.PathLike[str], *, data: Any = None) -> None:
+        """Write one interactive HTML page that works offline. `data` adds checks of the data."""
+        from dagwright.report.page import write_report
+
+        write_report(self, path, data=data)
+
     def to_json(self) -> str:
-        return json.dumps(to_saved(self.structure, self.metadata, self.evidence), allow_nan=False)
+        saved = to_saved(self.structure, self.metadata, self.evidence)
+        return json.dumps(saved | {"call": self.call}, allow_nan=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_atomically(path, self.to_json() + "\n")
@@ -73,13 +91,16 @@ class StructureOutput:
     @classmethod
     def from_json(cls, text: str | bytes, origin: str = "the text") -> "StructureOutput":
         try:
-            return cls(*from_saved(json.loads(text)))
+            saved = json.loads(text)
+            result = cls(*from_saved(saved))
+            result.call = saved.get("call")
+            return result
         except (KeyError, TypeError, ValueError, RecursionError) as error:
             reason = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise ValueError(f"{origin} is not a saved Dagwright result: {reason}") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return StructureOutput, (self.structure, self.metadata, self.evidence)
+        return StructureOutput, (self.structure, self.metadata, self.evidence), {"call": self.call}
 
     def summary(self, most_edges: int | None = 60) -> str:
         metadata = self.metadata

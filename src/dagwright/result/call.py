@@ -1,0 +1,59 @@
+"""The record of the call that made a result, so that a report can say how to repeat it."""
+
+from collections.abc import Mapping
+from dataclasses import is_dataclass
+from inspect import Parameter
+from typing import Any
+
+import numpy as np
+
+_WITHOUT_EFFECT = ("n_jobs", "progress")
+_MOST_ITEMS = 2000
+
+
+def record_call(
+    function: str, parameters: Mapping[str, Parameter], passed: Mapping[str, Any]
+) -> dict[str, Any]:
+    """`arguments` holds what JSON can. `objects` names the others, such as the data."""
+    call: dict[str, Any] = {"function": function, "arguments": {}, "objects": []}
+    for name, value in passed.items():
+        if name in _WITHOUT_EFFECT or (name in parameters and value is parameters[name].default):
+            continue
+        try:
+            if name == "data":
+                raise TypeError
+            call["arguments"][name] = _plain(vars(value) if is_dataclass(value) else value)
+        except TypeError:
+            call["objects"].append(name)
+    return call
+
+
+def call_text(call: dict[str, Any]) -> str:
+    """The call in Python."""
+    objects = [name for name in ("method", "data") if name in call["objects"]]
+    objects += [f"{name}={name}" for name in call["objects"] if name not in objects]
+    values = [
+        f"{name}={_knowledge_text(value) if name == 'knowledge' else repr(value)}"
+        for name, value in call["arguments"].items()
+    ]
+    return f"dw.{call['function']}({', '.join(objects + values)})"
+
+
+def _knowledge_text(fields: dict[str, Any]) -> str:
+    given = {
+        key: value for key, value in fields.items() if value or (key, value) == ("allowed", [])
+    }
+    return f"dw.Knowledge({', '.join(f'{key}={value!r}' for key, value in given.items())})"
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, list | tuple) and len(value) <= _MOST_ITEMS:
+        return [_plain(item) for item in value]
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {key: _plain(item) for key, item in value.items()}
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float) and np.isfinite(value):
+        return value
+    raise TypeError
