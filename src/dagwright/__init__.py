@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from dagwright.data.warnings import SampleSizeWarning as SampleSizeWarning
     from dagwright.graph.structure import GraphStructure as GraphStructure
     from dagwright.knowledge import Knowledge as Knowledge
+    from dagwright.methods.ci_test import ci_test as ci_test
     from dagwright.methods.fci import fci as fci
     from dagwright.methods.fci import fci_jci as fci_jci
     from dagwright.methods.lingam import direct_lingam as direct_lingam
@@ -43,6 +44,7 @@ _HOMES = {
     "PerformanceWarning": "dagwright.runtime.watch",
     "SampleSizeWarning": "dagwright.data.warnings",
     "StructureOutput": "dagwright.result.output",
+    "ci_test": "dagwright.methods.ci_test",
     "config": "dagwright.runtime.settings",
 }
 

@@ -12,7 +12,9 @@ from dagwright.data.checks import check_table
 from dagwright.data.table import Table
 from dagwright.data.warnings import DataTypeWarning, warn_once
 
+MAX_LEVELS = 1_000
 _MOST_CODES = 10
+_NEED_NO_ROWS = ("fisherz", "student_t")
 
 
 class Entry(NamedTuple):
@@ -27,6 +29,11 @@ TESTS = {
     "fisherz": Entry("gaussian", "continuous"),
     "student_t": Entry("gaussian", "continuous"),
     "normal_scores": Entry("gaussian", "continuous"),
+    "chisq": Entry("categorical", "categorical", linear=False),
+    "gsq": Entry("categorical", "categorical", linear=False),
+    "degen_gauss": Entry("blocks", "mixed"),
+    "cond_gauss": Entry("conditional_gaussian", "mixed"),
+    "basis": Entry("blocks", "mixed"),
     "kci": Entry("kernel", "continuous", linear=False),
     "rcot": Entry("kernel", "continuous", linear=False),
     "gpdc": Entry("kernel", "continuous", linear=False),
@@ -51,6 +58,8 @@ def make_test(
         entry = TESTS[name]
         table = _typed_for(table, name)
         check_table(table, linear=entry.linear)
+        if entry.reads != "continuous":
+            _check_levels(table)
         test = getattr(import_module(f"dagwright.citests.{entry.module}"), name)(table, options)
         if entry.reads == "mixed":
             test.metadata["categorical"] = [table.names[c] for c in _categories(table)]
@@ -64,11 +73,18 @@ def _categories(table: Table) -> list[int]:
 
 def _default_test(table: Table) -> str:
     declared = len(_categories(table))
-    return "gsq" if declared == table.n_variables else "cond_gauss" if declared else "fisherz"
+    return (
+        "gsq" if len(table.levels) == table.n_columns else "cond_gauss" if declared else "fisherz"
+    )
 
 
 def _typed_for(table: Table, name: str) -> Table:
     reads, declared = TESTS[name].reads, _categories(table)
+    if table.covariance and name not in _NEED_NO_ROWS:
+        raise ValueError(
+            f"{name!r} needs the rows of the data; with a covariance matrix, indep_test must be "
+            f"one of {list(_NEED_NO_ROWS)}"
+        )
     if reads == "categorical":
         return table.with_categories(range(table.n_columns))
     if reads == "continuous" and declared:
@@ -76,7 +92,7 @@ def _typed_for(table: Table, name: str) -> Table:
             f"{name!r} tests continuous data, but these columns are categorical: "
             f"{table.listing(declared)}. Use indep_test='cond_gauss', or drop them"
         )
-    if reads == "mixed" and not table.levels:
+    if reads == "mixed" and not table.levels and name != "basis":
         message = f"{name!r} found no categorical column, and so tests linear-Gaussian dependence."
         warn_once(f"{message} Name such columns in categorical=.", DataTypeWarning)
     if coded := _codes_read_as_numbers(table):
@@ -86,6 +102,14 @@ def _typed_for(table: Table, name: str) -> Table:
             DataTypeWarning,
         )
     return table
+
+
+def _check_levels(table: Table) -> None:
+    if crowded := [column for column, found in table.levels.items() if len(found) > MAX_LEVELS]:
+        raise ValueError(
+            f"these columns have over {MAX_LEVELS} levels: {table.listing(sorted(crowded))}. "
+            "Merge rare levels, read them as numbers, or drop them"
+        )
 
 
 def _codes_read_as_numbers(table: Table) -> list[int]:

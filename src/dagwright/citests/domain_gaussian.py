@@ -20,7 +20,7 @@ from dagwright.citests.domain_moments import (
     split_groups,
     sum_products,
 )
-from dagwright.citests.interface import Batch, IndependenceTest, measure, workspace
+from dagwright.citests.interface import Batch, IndependenceTest, Query, measure, workspace
 from dagwright.data.table import Table
 from dagwright.numerics.dependence import SINGULAR
 from dagwright.numerics.tails import log_beta_head, log_chi2_tail, log_normal_tails
@@ -28,6 +28,7 @@ from dagwright.runtime.jit import Array, specialise, step
 
 _OWN_FIT = 8  # spare rows that a group needs for slopes of its own; smaller groups share theirs
 _BEYOND_DOUBT = -70.0  # a log p at which no further evidence is worth a pass over the rows
+_MEANS, _MEAN_FREEDOM, _SLOPES, _SLOPE_FREEDOM, _SPREADS = range(5)
 
 
 class DomainModel(NamedTuple):
@@ -45,6 +46,7 @@ class Scratch(NamedTuple):
     weights: Array
     residuals: Array
     coefficients: Array
+    change: Array  # the totals of `add_change`
 
 
 class DomainGaussianTest(IndependenceTest):
@@ -54,6 +56,15 @@ class DomainGaussianTest(IndependenceTest):
         self.core = DomainModel(cells, student, mean_only)
         self.max_size = table.n_rows - 3
         self.seconds = 5e-7 + table.n_rows * (1e-10 if len(cells.sums) else 3e-9)
+
+    def statistic(self, query: Query) -> float:
+        """With gaps alone, z or t as on complete data. With domains, -2 log p."""
+        from scipy.special import ndtri_exp, stdtrit
+
+        if self.table.levels:
+            return query.strength
+        log_tail, freedom = -query.strength / 2 - math.log(2), query.rows - len(query.given) - 2
+        return -(stdtrit(freedom, math.exp(log_tail)) if self.core.student else ndtri_exp(log_tail))
 
 
 @specialise(workspace, DomainModel, allocates=True)
@@ -68,6 +79,7 @@ def _workspace(core: DomainModel, width: int, depth: int) -> Scratch:
         np.empty(n),
         np.empty(n),
         np.empty(depth + 3),
+        np.empty(5),
     )
 
 
@@ -103,16 +115,16 @@ def _measure(
             mark_rows(cells, work.columns, used, work.weights)
             kept = 0
         sum_products(cells, work.columns, used, work.weights, work.groups[0], n_groups, work.sums)
-        if len(cells.observed) and not _enough_rows(work, used, n_groups, size, batch.rows_read):
+        if len(cells.observed) and not enough_rows(work, used, n_groups, size, batch.rows_read):
             batch.strengths[t] = math.nan
         elif y < cells.constant:
-            batch.strengths[t] = -2 * _log_p_dependence(core, work, used, n_groups)
+            batch.strengths[t] = -2 * log_p_dependence(core, work, used, n_groups)
         else:
-            batch.strengths[t] = -2 * _log_p_change(core, work, used, n_strata, n_groups)
+            batch.strengths[t] = -2 * _log_p_context(core, work, used, n_strata, n_groups)
 
 
 @step
-def _enough_rows(work: Scratch, used: int, n_groups: int, size: int, rows_read: Array) -> bool:
+def enough_rows(work: Scratch, used: int, n_groups: int, size: int, rows_read: Array) -> bool:
     """Whether test-wise deletion has left enough rows, with no column constant on them."""
     sums, total = work.sums, len(work.sums) - 1
     for group in range(n_groups):
@@ -126,7 +138,7 @@ def _enough_rows(work: Scratch, used: int, n_groups: int, size: int, rows_read: 
 
 
 @step
-def _log_p_dependence(core: DomainModel, work: Scratch, used: int, n_strata: int) -> float:
+def log_p_dependence(core: DomainModel, work: Scratch, used: int, n_strata: int) -> float:
     """Fisher's z in each stratum. Their weighted sum finds a shared dependence, and their scatter
     round it one that changes sign."""
     sums, shared = work.sums, len(work.sums) - 1
@@ -168,66 +180,78 @@ def _log_p_dependence(core: DomainModel, work: Scratch, used: int, n_strata: int
 
 
 @step
-def _log_p_change(
+def _log_p_context(
     core: DomainModel, work: Scratch, used: int, n_strata: int, n_groups: int
 ) -> float:
-    """Three nested regressions in each stratum: one for all, an intercept for each group, and
-    slopes for each group too. Their likelihood ratios add up over the strata."""
-    sums, y = work.sums, used - 1
-    pooled, within, shared = len(sums) - 1, len(sums) - 2, len(sums) - 3
     stratum_of = work.groups[1]
     for cell in range(len(stratum_of)):
         stratum_of[work.groups[0, cell]] = work.strata[0, cell]
-    means = mean_freedom = slopes = slope_freedom = spreads = 0.0
+    for i in range(len(work.change)):
+        work.change[i] = 0.0
     for stratum in range(n_strata):
-        rows = groups = shared_rows = apart = apart_rank = 0.0
-        for group in range(n_groups):
-            size = sums[group, 0, 0]
-            if stratum_of[group] != stratum or size == 0:
-                continue
-            add_sums(sums, pooled, group, 0, used, rows)
-            regress_out(sums, group, 0, 1, used, 1.0)
-            add_sums(sums, within, group, 1, used, rows)
-            rows += size
-            groups += 1
-            if size - used < _OWN_FIT:
-                add_sums(sums, shared, group, 1, used, shared_rows)
-                shared_rows += size
-            else:
-                apart_rank += regress_out(sums, group, 1, y, used, size)
-                apart += sums[group, y, y]
-        if groups < 2:
+        add_change(core, work, used, stratum, n_groups)
+    return log_p_change(work.change, core.mean_only)
+
+
+@step
+def add_change(core: DomainModel, work: Scratch, used: int, stratum: int, n_groups: int) -> None:
+    """Three nested regressions in one stratum: one for all, an intercept for each group, and
+    slopes for each group too. Their likelihood ratios add up over the strata."""
+    sums, change, y = work.sums, work.change, used - 1
+    pooled, within, shared = len(sums) - 1, len(sums) - 2, len(sums) - 3
+    rows = groups = shared_rows = apart = apart_rank = 0.0
+    for group in range(n_groups):
+        size = sums[group, 0, 0]
+        if work.groups[1, group] != stratum or size == 0:
             continue
-        if shared_rows:
-            apart_rank += regress_out(sums, shared, 1, y, used, shared_rows)
-            apart += sums[shared, y, y]
-        pooled_rank = regress_out(sums, pooled, 0, y, used, rows)
-        rank = groups + regress_out(sums, within, 1, y, used, rows)
-        floor = SINGULAR * rows
-        if sums[pooled, y, y] <= floor or rank >= rows or rank <= pooled_rank:
-            continue
-        middle = max(sums[within, y, y], floor)
-        means += _likelihood_ratio(sums[pooled, y, y] / middle, rows - rank, rank - pooled_rank)
-        mean_freedom += rank - pooled_rank
-        if rank < groups + apart_rank < rows:
-            extra = groups + apart_rank - rank
-            slopes += _likelihood_ratio(middle / max(apart, floor), rows - rank - extra, extra)
-            slope_freedom += extra
-        if not core.mean_only and log_chi2_tail(means, mean_freedom) > _BEYOND_DOUBT:
-            spreads += _spread_statistic(core.cells, work, used, stratum, n_groups)
+        add_sums(sums, pooled, group, 0, used, rows)
+        regress_out(sums, group, 0, 1, used, 1.0)
+        add_sums(sums, within, group, 1, used, rows)
+        rows += size
+        groups += 1
+        if size - used < _OWN_FIT:
+            add_sums(sums, shared, group, 1, used, shared_rows)
+            shared_rows += size
+        else:
+            apart_rank += regress_out(sums, group, 1, y, used, size)
+            apart += sums[group, y, y]
+    if groups < 2:
+        return
+    if shared_rows:
+        apart_rank += regress_out(sums, shared, 1, y, used, shared_rows)
+        apart += sums[shared, y, y]
+    pooled_rank = regress_out(sums, pooled, 0, y, used, rows)
+    rank = groups + regress_out(sums, within, 1, y, used, rows)
+    floor = SINGULAR * rows
+    if sums[pooled, y, y] <= floor or rank >= rows or rank <= pooled_rank:
+        return
+    middle = max(sums[within, y, y], floor)
+    change[_MEANS] += likelihood_ratio(sums[pooled, y, y] / middle, rows - rank, rank - pooled_rank)
+    change[_MEAN_FREEDOM] += rank - pooled_rank
+    if rank < groups + apart_rank < rows:
+        extra = groups + apart_rank - rank
+        change[_SLOPES] += likelihood_ratio(middle / max(apart, floor), rows - rank - extra, extra)
+        change[_SLOPE_FREEDOM] += extra
+    if not core.mean_only and log_chi2_tail(change[_MEANS], change[_MEAN_FREEDOM]) > _BEYOND_DOUBT:
+        change[_SPREADS] += _spread_statistic(core.cells, work, used, stratum, n_groups)
+
+
+@step
+def log_p_change(change: Array, mean_only: bool) -> float:
+    mean_freedom, slope_freedom = change[_MEAN_FREEDOM], change[_SLOPE_FREEDOM]
     if mean_freedom == 0:
         return -math.inf
-    log_p = log_chi2_tail(means, mean_freedom)
-    if core.mean_only:
+    log_p = log_chi2_tail(change[_MEANS], mean_freedom)
+    if mean_only:
         return log_p
-    other = log_chi2_tail(spreads, mean_freedom)
+    other = log_chi2_tail(change[_SPREADS], mean_freedom)
     if slope_freedom:
-        other = combined(other, log_chi2_tail(slopes, slope_freedom), 0.5)
+        other = combined(other, log_chi2_tail(change[_SLOPES], slope_freedom), 0.5)
     return combined(log_p, other, 0.5)
 
 
 @step
-def _likelihood_ratio(ratio: float, left: float, extra: float) -> float:
+def likelihood_ratio(ratio: float, left: float, extra: float) -> float:
     """With Bartlett's correction, which makes chi-square match the exact F in small samples."""
     return max(left + extra / 2 - 1, 0.5) * math.log(max(ratio, 1.0))
 

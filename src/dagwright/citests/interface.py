@@ -38,6 +38,17 @@ class Batch(NamedTuple):
     rows_read: Array  # with gaps in the data, counts the tests by how many rows they read
 
 
+class Query(NamedTuple):
+    """A single test that has just been measured."""
+
+    x: int
+    y: int
+    given: tuple[int, ...]
+    rows: int
+    strength: float
+    work: Any  # the workspace, as `measure` left it
+
+
 def workspace(core: Any, width: int, depth: int) -> Any:
     """One thread's scratch space, for batches of `width` variables and `depth` given ones."""
     return None
@@ -76,13 +87,17 @@ class IndependenceTest:
     def p_values(self, strengths: Array, sizes: Array) -> Array:
         return np.exp(-strengths / 2)
 
+    def statistic(self, query: Query) -> float:
+        """What `ci_test` reports. A test that combines several has only its strength to give."""
+        return query.strength
+
     def marginal_strengths(self) -> Array | None:
         """All unconditional strengths as a new matrix, where that beats testing pair by pair."""
         return None
 
     def why_untestable(self, columns: Sequence[int]) -> str:
         """The message for a query on these columns whose strength came out as NaN."""
-        rows = int((~np.isnan(self.table.values[:, list(columns)])).all(axis=1).sum())
+        rows = self.table.rows_with(columns)
         return (
             f"cannot test {self.table.listing(columns)} together: they are all observed in {rows} "
             "rows, which are too few, or on which one of them is constant. Drop the columns with "

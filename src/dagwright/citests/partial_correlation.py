@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dagwright.citests.interface import Batch, IndependenceTest, measure, workspace
+from dagwright.citests.interface import Batch, IndependenceTest, Query, measure, workspace
 from dagwright.data.table import Table
 from dagwright.numerics.dependence import SINGULAR
 from dagwright.runtime.jit import Array, kernel, specialise, step
@@ -49,6 +49,12 @@ class PartialCorrelationTest(IndependenceTest):
         if self._student:
             return 2 * stdtr(freedom, -np.sqrt(strengths))
         return 2 * ndtr(-np.sqrt(freedom - 1) * np.arcsinh(np.sqrt(strengths / freedom)))
+
+    def statistic(self, query: Query) -> float:
+        freedom = query.rows - 2 - len(query.given)
+        if self._student:
+            return math.sqrt(query.strength)
+        return math.sqrt(freedom - 1) * math.asinh(math.sqrt(query.strength / freedom))
 
     def marginal_strengths(self) -> Array:
         strengths = np.empty_like(self.core.matrix)

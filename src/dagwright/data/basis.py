@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dagwright.data.table import Table
+from dagwright.numerics.orthonormal import admit
 from dagwright.runtime.jit import Array, kernel
 
 MAX_FEATURES = 20_000
 CURVES = 7  # the most nonlinear features of one variable
 _DEGREES = (2, 3, 4, 1, 5, 6)  # most useful first; degree 1 is close to the variable itself
 _SQUASH = 2.5  # in standard deviations
-_REDUNDANT = 1e-7
 
 
 class Basis(NamedTuple):
@@ -92,19 +92,7 @@ def _orthonormalise(block: Array) -> int:
     """Gram-Schmidt in place. The features that add something move to the front, and are counted."""
     kept, n = 0, block.shape[1]
     for feature in range(len(block)):
-        total = 0.0
         for row in range(n):
-            total += block[feature, row]
-        for row in range(n):
-            block[kept, row] = block[feature, row] - total / n
-        for earlier in range(kept + 1):
-            total = 0.0
-            for row in range(n):
-                total += block[kept, row] * block[earlier, row] / n
-            for row in range(n if earlier < kept else 0):
-                block[kept, row] -= total * block[earlier, row]
-        if total > _REDUNDANT:
-            for row in range(n):
-                block[kept, row] *= total**-0.5
-            kept += 1
+            block[kept, row] = block[feature, row]
+        kept = admit(block, kept, n)
     return kept

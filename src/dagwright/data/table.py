@@ -103,17 +103,25 @@ class Table:
         counts = {column: np.zeros(len(found), np.int64) for column, found in self.levels.items()}
         for column, count in counts.items():
             read_codes(np.require(self.values[:, column], float, "CW"), codes[column], count)
+        for column in np.flatnonzero(np.isnan(self.means) & (self.n_levels == 0)):
+            codes[column] -= np.isnan(self.values[:, column])
         return codes, counts
 
     @property
     def codes(self) -> Array:
-        """`codes[column, row]` is a category's level, or -1 for a gap. Numbers have all zeros."""
+        """`codes[column, row]` is a category's level, or -1 for a gap. A number is level 0."""
         return self._codes_and_counts[0]
 
     @property
     def level_counts(self) -> dict[int, Array]:
         """For each categorical column, the number of rows at each level."""
         return self._codes_and_counts[1]
+
+    def rows_with(self, columns: Sequence[int]) -> int:
+        """How many rows have a value in each of these columns."""
+        if self.is_complete:
+            return self.n_rows
+        return int((~np.isnan(self.values[:, list(columns)])).all(axis=1).sum())
 
     def standardized(self) -> Array:
         """A copy of the values, each column with mean 0 and variance 1 over its observed rows."""
@@ -127,15 +135,16 @@ class Table:
     def listing(self, columns: Iterable[int]) -> str:
         return listing(self.names[column] for column in columns)
 
-    def select(self, columns: Sequence[int]) -> "Table":
-        """These variables, in this order, followed by all contexts."""
+    def select(self, columns: Sequence[int], contexts: Sequence[int] | None = None) -> "Table":
+        """These variables, in this order, followed by these contexts or else by all."""
         labels = None if self.labels is None else tuple(self.labels[c] for c in columns)
         if self.covariance:
             matrix = self.covariance.matrix[np.ix_(columns, columns)]
             return Table(None, labels, covariance=Covariance(matrix, self.n_rows, labels))
-        kept = [*columns, *range(self.n_variables, self.n_columns)]
+        contexts = range(self.n_variables, self.n_columns) if contexts is None else contexts
+        kept, names = [*columns, *contexts], tuple(str(self.names[c]) for c in contexts)
         levels = {new: self.levels[old] for new, old in enumerate(kept) if old in self.levels}
-        return Table(self.values[:, kept], labels, levels, contexts=self.contexts)
+        return Table(self.values[:, kept], labels, levels, contexts=names)
 
     def with_categories(self, columns: Iterable[int]) -> "Table":
         """The same table with these columns read as categories too."""
@@ -212,13 +221,17 @@ def _as_matrix(data: Any) -> Array:
     return values
 
 
-def _from_frame(frame: Any, categorical: Sequence[Variable] | None) -> Table:
+def frame_labels(frame: Any) -> Labels:
+    """None where pandas has merely numbered the columns."""
     columns = frame.columns.tolist()
-    labels = checked_labels(None if columns == list(range(len(columns))) else columns, len(columns))
-    types = frame.dtypes.tolist()
+    return checked_labels(None if columns == list(range(len(columns))) else columns, len(columns))
+
+
+def _from_frame(frame: Any, categorical: Sequence[Variable] | None) -> Table:
+    labels, types = frame_labels(frame), frame.dtypes.tolist()
     if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in types):
         return Table(frame.to_numpy(np.float64), labels)
-    names = names_of(labels, len(columns))
+    names = names_of(labels, len(types))
     series = [column for _, column in frame.items()]
     kinds = [_kind_of(column) for column in series]
     if other := [name for name, kind in zip(names, kinds, strict=True) if kind == "other"]:
@@ -226,7 +239,7 @@ def _from_frame(frame: Any, categorical: Sequence[Variable] | None) -> Table:
             f"these columns hold dates, durations, complex numbers or nested values: "
             f"{listing(other)}. Drop them, or convert them to real numbers or text"
         )
-    chosen = positions_of(as_variables(categorical), labels, len(columns), "categorical")
+    chosen = positions_of(as_variables(categorical), labels, len(types), "categorical")
     values, levels, unread = np.empty(frame.shape, order="F"), {}, []
     for position, column in enumerate(series):
         if kinds[position] == "category" and (categorical is None or position in chosen):

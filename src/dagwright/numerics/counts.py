@@ -40,6 +40,7 @@ def split_strata(strata: Strata, depth: int, codes: Array, levels: int, fewest: 
     """Fill `depth + 1` by splitting each stratum of `depth` by one column's codes.
 
     Rows with a gap drop out, and so do strata of under `fewest` rows, which must be at least 1.
+    With `levels` 1, nothing is split and only those rows drop out.
     """
     tally, target = strata.tally, strata.rows[depth + 1]
     count = filled = 0
@@ -48,7 +49,7 @@ def split_strata(strata: Strata, depth: int, codes: Array, levels: int, fewest: 
         for level in range(levels + 1):
             tally[level] = 0
         for row in rows:
-            tally[np.uint32(codes[row] + 1)] += 1
+            tally[np.uint32(min(codes[row] + 1, levels))] += 1
         # Rows that drop out are put behind the kept ones, where the next stratum overwrites them.
         spare = filled + len(rows)
         for level in range(levels + 1):
@@ -61,7 +62,7 @@ def split_strata(strata: Strata, depth: int, codes: Array, levels: int, fewest: 
                 spare -= size
                 tally[level] = spare
         for row in rows:
-            level = np.uint32(codes[row] + 1)
+            level = np.uint32(min(codes[row] + 1, levels))
             target[np.uint64(tally[level])] = row
             tally[level] += 1
     strata.count[depth + 1] = count

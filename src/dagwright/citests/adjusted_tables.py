@@ -1,0 +1,198 @@
+"""Pearson's test of two categories in one stratum, with numbers held fixed as well.
+
+Each level's indicator is regressed on the numbers, and on curves of their linear effect, since a
+chance levels off at 0 and 1. A cell's residual is what those regressions leave of its count.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dagwright.numerics.contingency import Crosstab, add_null_moments
+from dagwright.numerics.orthonormal import admit, dot
+from dagwright.runtime.jit import Array, kernel, step
+
+_DEGREE = 4
+CURVE_FEATURES = 2 * _DEGREE
+_ROWS_PER_CURVE = 12
+_CHUNK = 256
+_NEGLIGIBLE = 0.2  # rows times both explained shares: below it, the numbers cannot confound
+
+
+class Fits(NamedTuple):
+    """Scratch. The first index is the side: x or y."""
+
+    sums: Array  # [side, level, feature]: the feature's sum over the level's rows
+    variances: Array  # [side, level, row of a chunk]: of the level's indicator, by its fit
+    unexplained: Array  # [side, level]: the sum of squares that the fit leaves
+    products: Array  # by cell: the variance of its residual, by the fits
+
+
+@kernel
+def new_fits(most_levels: int, most_numbers: int) -> Fits:
+    return Fits(
+        np.empty((2, most_levels, most_numbers + CURVE_FEATURES)),
+        np.empty((2, most_levels, _CHUNK)),
+        np.empty((2, most_levels)),
+        np.empty(most_levels**2),
+    )
+
+
+@step
+def add_adjusted_table(
+    tab: Crosstab,
+    fits: Fits,
+    features: Array,
+    count: int,
+    codes: Array,
+    levels: tuple[int, int],
+    n: int,
+    totals: Array,
+) -> None:
+    """`features[:count]` are orthonormal on `n` rows. `codes[side]` uses all of `levels[side]`."""
+    r, c = levels
+    for cell in range(r * c):
+        tab.cells[cell], fits.products[cell] = 0, 0.0
+    for row in range(n):
+        tab.cells[np.uint32(codes[0, row] * c + codes[1, row])] += 1
+    for side in range(2):
+        for level in range(levels[side]):
+            tab.margins[side, level] = 0
+    for i in range(r):
+        for j in range(c):
+            tab.margins[0, i] += tab.cells[i * c + j]
+            tab.margins[1, j] += tab.cells[i * c + j]
+    linear, confounding = count, float(n)
+    _sum_by_level(fits, features, 0, linear, codes, levels, n)
+    leading = (0, 0)
+    for side in range(2):
+        level, share = _best_explained(tab, fits, side, levels[side], linear, n)
+        leading, confounding = (leading[1], level), confounding * share
+    if confounding > _NEGLIGIBLE:
+        count = _add_curves(fits, features, linear, leading, n)
+        _sum_by_level(fits, features, linear, count, codes, levels, n)
+        _sum_variances(tab, fits, features, count, levels, n)
+    if n - count > 2:
+        statistic = _statistic(tab, fits, count, levels, n)
+        if statistic >= 0:
+            add_null_moments(tab, r, c, n, features[0, :0], statistic, totals)
+
+
+@step
+def _sum_by_level(
+    fits: Fits,
+    features: Array,
+    first: int,
+    last: int,
+    codes: Array,
+    levels: tuple[int, int],
+    n: int,
+) -> None:
+    for side in range(2):
+        sums, of_row = fits.sums[side], codes[side, :n]
+        for k in range(first, last):
+            feature = features[k, :n]
+            for level in range(levels[side]):
+                sums[level, k] = 0.0
+            if levels[side] > 12:
+                for row in range(n):
+                    sums[of_row[row], k] += feature[row]
+                continue
+            for level in range(1, levels[side]):  # few levels: a vector pass for each is faster
+                total = 0.0
+                for row in range(n):
+                    total += feature[row] * (of_row[row] == level)
+                sums[level, k] = total
+                sums[0, k] -= total
+
+
+@step
+def _best_explained(
+    tab: Crosstab, fits: Fits, side: int, levels: int, count: int, n: int
+) -> tuple[int, float]:
+    """The level that the features explain best, and the share that they explain over all levels."""
+    best, most, total = 0, -1.0, 0.0
+    for level in range(levels):
+        sums = fits.sums[side, level, :count]
+        explained = dot(sums, sums) / (n * tab.margins[side, level])
+        total += explained
+        if explained > most:
+            best, most = level, explained
+    return best, total
+
+
+@step
+def _add_curves(fits: Fits, features: Array, linear: int, leading: tuple[int, int], n: int) -> int:
+    """Append powers of each side's linear effect, squashed, as far as the rows allow."""
+    count = linear
+    degrees = min(_DEGREE, (n // _ROWS_PER_CURVE - linear) // min(linear, 2))
+    index = features[len(features) - 1, :n]
+    for side in range(min(linear, 2) if degrees > 0 else 0):
+        weights = fits.sums[side, leading[side], :linear]
+        scale = dot(weights, weights) ** -0.5
+        for row in range(n):
+            index[row] = 0.0
+        for k in range(linear):
+            weight, feature = weights[k] * scale, features[k, :n]
+            for row in range(n):
+                index[row] += weight * feature[row]
+        for row in range(n):
+            index[row] *= 2 / np.sqrt(4 + index[row] ** 2)
+        for degree in range(degrees):
+            power = 1 + (degree + 1) % _DEGREE  # the first power, nearly linear, comes last
+            curve = features[count, :n]
+            for row in range(n):
+                s = index[row]
+                curve[row] = (s if power % 2 else s * s) * (s * s if power > 2 else 1.0)
+            count = admit(features, count, n)
+    return count
+
+
+@step
+def _sum_variances(
+    tab: Crosstab, fits: Fits, features: Array, count: int, levels: tuple[int, int], n: int
+) -> None:
+    """Where both levels are uncertain in the same rows, their cell varies more than Pearson's."""
+    for first in range(0, n, _CHUNK):
+        size = min(_CHUNK, n - first)
+        for side in range(2):
+            for level in range(levels[side]):
+                chance = fits.variances[side, level, :size]
+                for row in range(size):
+                    chance[row] = tab.margins[side, level] / n
+                for k in range(count):
+                    weight, feature = (
+                        fits.sums[side, level, k] / n,
+                        features[k, first : first + size],
+                    )
+                    for row in range(size):
+                        chance[row] += weight * feature[row]
+                for row in range(size):
+                    variance = chance[row] * (1 - chance[row])
+                    chance[row] = variance if variance > 0 else 0.0
+        for i in range(levels[0]):
+            for j in range(levels[1]):
+                both = dot(fits.variances[0, i, :size], fits.variances[1, j, :size])
+                fits.products[i * levels[1] + j] += both
+
+
+@step
+def _statistic(tab: Crosstab, fits: Fits, count: int, levels: tuple[int, int], n: int) -> float:
+    """Pearson's own with no features. Negative where the features determine one side."""
+    for side in range(2):
+        left = 0.0
+        for level in range(levels[side]):
+            size, sums = tab.margins[side, level], fits.sums[side, level, :count]
+            fits.unexplained[side, level] = size * (1 - size / n) - dot(sums, sums) / n
+            left += fits.unexplained[side, level]
+        if left < 1e-6:
+            return -1.0
+    statistic = 0.0
+    for i in range(levels[0]):
+        for j in range(levels[1]):
+            a, b, cell = tab.margins[0, i], tab.margins[1, j], i * levels[1] + j
+            fitted = (a * b + dot(fits.sums[0, i, :count], fits.sums[1, j, :count])) / n
+            even = fits.unexplained[0, i] * fits.unexplained[1, j] / (n - 1 - count)
+            variance = max(even, fits.products[cell], 1e-9)
+            statistic += (tab.cells[cell] - fitted) ** 2 / variance * (1 - a / n) * (1 - b / n)
+    return statistic * n / (n - 1)
