@@ -32,6 +32,17 @@ def simulated(d, degree, n, seed, **options):
     return dw.simulate.linear(dw.simulate.random_dag(d, degree, seed=seed), n, seed=seed, **options)
 
 
+def chordal_dag(d, rng, keep=0.8):
+    """Each node's parents are part of an earlier node's family, so there is no collider."""
+    families, column = [[0]], rng.permutation(d).tolist()
+    for node in range(1, d):
+        family = families[rng.integers(max(0, node - 4), node)]
+        families.append([*(v for v in family[:-1] if rng.random() < keep), family[-1], node])
+    return dw.GraphStructure.from_edges(
+        (column[v], column[f[-1]]) for f in families for v in f[:-1]
+    )
+
+
 def with_oracle(method, dag, hidden=(), selected=(), **options):
     """Run a method on the graph's own independences."""
     placeholder = np.zeros((2, dag.n_variables - len(hidden) - len(selected)))

@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from dagwright.data.warnings import DataTypeWarning as DataTypeWarning
     from dagwright.data.warnings import IdentifiabilityWarning as IdentifiabilityWarning
     from dagwright.data.warnings import SampleSizeWarning as SampleSizeWarning
+    from dagwright.decide.adjustment import NoAdjustmentSet as NoAdjustmentSet
+    from dagwright.decide.adjustment import adjustment_set as adjustment_set
+    from dagwright.decide.adjustment import check_adjustment as check_adjustment
+    from dagwright.decide.effects import effect as effect
+    from dagwright.decide.experiments import plan_experiments as plan_experiments
     from dagwright.graph.structure import GraphStructure as GraphStructure
     from dagwright.knowledge import Knowledge as Knowledge
     from dagwright.methods.ci_test import ci_test as ci_test
@@ -40,12 +45,17 @@ _HOMES = {
     "GraphStructure": "dagwright.graph.structure",
     "IdentifiabilityWarning": "dagwright.data.warnings",
     "Knowledge": "dagwright.knowledge",
+    "NoAdjustmentSet": "dagwright.decide.adjustment",
     "Oracle": "dagwright.citests.oracle",
     "PerformanceWarning": "dagwright.runtime.watch",
     "SampleSizeWarning": "dagwright.data.warnings",
     "StructureOutput": "dagwright.result.output",
+    "adjustment_set": "dagwright.decide.adjustment",
+    "check_adjustment": "dagwright.decide.adjustment",
     "ci_test": "dagwright.methods.ci_test",
     "config": "dagwright.runtime.settings",
+    "effect": "dagwright.decide.effects",
+    "plan_experiments": "dagwright.decide.experiments",
 }
 
 

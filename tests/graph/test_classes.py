@@ -5,22 +5,13 @@ from math import factorial
 import naive
 import numpy as np
 import pytest
-from cases import SPRINKLER
+from cases import SPRINKLER, chordal_dag
 from scipy import stats
 
 import dagwright as dw
 
 Graph = dw.GraphStructure
 CHAIN = Graph.from_edges(pairwise("ABCD"))
-
-
-def chordal_dag(d, rng, keep=0.8):
-    """Each node's parents are part of an earlier node's family, so there is no collider."""
-    families, column = [[0]], rng.permutation(d).tolist()
-    for node in range(1, d):
-        family = families[rng.integers(max(0, node - 4), node)]
-        families.append([*(v for v in family[:-1] if rng.random() < keep), family[-1], node])
-    return Graph.from_edges((column[v], column[f[-1]]) for f in families for v in f[:-1])
 
 
 def keys(graphs):

@@ -27,6 +27,7 @@ class DagClass:
         skeleton = Skeleton.of(marks, hidden=False)
         apply_meek_rules(skeleton.graph)
         self.marks = skeleton.marks()  # with every direction that the members share
+        self.working = skeleton.graph  # the same, with circles on the open edges; do not change it
         self._edges, self._ends = skeleton.edges, skeleton.ends()
         self.open_edges = self._edges[self._ends[:, 0] == CIRCLE]
 
@@ -68,7 +69,7 @@ class DagClass:
                 stack[-1][still_open[0]] = direction
 
     def scratch(self) -> Graph:
-        """A new working graph, with circles on the open edges."""
+        """A copy of `working`."""
         graph = Graph.blank(np.arange(len(self.marks)), self._edges)
         graph.set_ends(self._edges, self._ends)
         return graph

@@ -1,5 +1,6 @@
 """How far a learned graph is from the truth."""
 
+from dagwright.metrics.identification import adjustment_distance
 from dagwright.metrics.sortability import r2_sortability, varsortability
 from dagwright.metrics.structural import (
     adjacency_precision,
@@ -13,6 +14,7 @@ from dagwright.metrics.structural import (
 __all__ = [
     "adjacency_precision",
     "adjacency_recall",
+    "adjustment_distance",
     "arrowhead_precision",
     "arrowhead_recall",
     "endpoint_shd",

@@ -1,0 +1,1 @@
+"""What follows from a graph: effects, blankets, root causes and the next experiment."""

@@ -1,0 +1,190 @@
+"""Covariate adjustment that is valid in every graph of a class.
+
+This is the generalised adjustment criterion (Perković, Textor, Kalisch and Maathuis, 2018). Once
+every causal path is known to leave the cause by an unconfounded arrow, all members agree on which
+sets are valid, so one member decides.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dagwright.data.names import Variable, listing
+from dagwright.decide import arguments as about
+from dagwright.decide.walks import (
+    POSSIBLE_ANCESTORS,
+    POSSIBLE_DESCENDANTS,
+    neighbours_of,
+    shared_form,
+)
+from dagwright.graph.marks import ARROW, TAIL, Graph
+from dagwright.graph.reach import CONNECTED, reach
+from dagwright.graph.structure import GraphStructure, Variables, as_structure
+from dagwright.graph.visibility import is_visible
+from dagwright.methods import arguments as arg
+from dagwright.numerics.lists import Lists
+from dagwright.runtime.jit import Array
+
+
+class NoAdjustmentSet(ValueError):
+    """No set of covariates is valid in every graph of the class. The message says why."""
+
+
+@dataclass(frozen=True)
+class AdjustmentCheck:
+    """True if the set is valid. `reason` says why, either way."""
+
+    valid: bool
+    reason: str
+
+    def __bool__(self) -> bool:
+        return self.valid
+
+
+@arg.checked
+def adjustment_set(graph: Any, cause: about.Cause, outcome: about.Outcome) -> list[Variable]:
+    """The covariates to adjust for, valid in every graph of the class.
+
+    Without hidden causes this is the set that gives the least asymptotic variance (Henckel,
+    Perković and Maathuis, 2022). Where there is no valid set, `NoAdjustmentSet` gives the reason.
+    """
+    question = Question.about(as_structure(graph), cause, outcome)
+    return [question.graph.names[node] for node in question.best_set()]
+
+
+@arg.checked
+def check_adjustment(
+    graph: Any, cause: about.Cause, outcome: about.Outcome, given: Variables = ()
+) -> AdjustmentCheck:
+    """Whether adjusting for `given` is valid in every graph of the class."""
+    question = Question.about(as_structure(graph), cause, outcome)
+    flaw = question.flaw_of(question.graph.positions(given, "given"))
+    valid = "it blocks every non-causal path, and holds nothing that a causal path affects"
+    return AdjustmentCheck(flaw is None, flaw or valid)
+
+
+class Question:
+    """The total effect of one node on another."""
+
+    def __init__(self, graph: GraphStructure, cause: int, outcome: int) -> None:
+        self.graph, self.cause, self.outcome = graph, cause, outcome
+        self._member, self._shared = graph.extension().working, shared_form(graph)
+        self._first_steps = self._first_steps_in(self._shared)
+
+    @staticmethod
+    def about(graph: GraphStructure, cause: Variable, outcome: Variable) -> "Question":
+        (x,), (y,) = graph.positions(cause, "cause"), graph.positions(outcome, "outcome")
+        if x == y:
+            raise ValueError(f"cause and outcome must differ; both are {graph.names[x]!r}")
+        return Question(graph, x, y)
+
+    @property
+    def is_null(self) -> bool:
+        """Whether no member has a causal path, so that the effect is zero."""
+        return not len(self._first_steps) and not self._selected_on
+
+    @cached_property
+    def doubtful_steps(self) -> list[int]:
+        """Where a causal path may go first, by an edge that is open or may be confounded."""
+        steps = self._first_steps.tolist()
+        if self.graph.has_hidden:
+            return [node for node in steps if not is_visible(self._shared, self.cause, node)]
+        return [node for node in steps if self._shared.marks[node, self.cause] != ARROW]
+
+    def best_set(self) -> list[int]:
+        """If any set is valid, the allowed ancestors are. Of those, keep the outcome's nearest."""
+        allowed = self._ancestors & ~self._forbidden
+        allowed[[self.cause, self.outcome]] = False
+        nodes = np.flatnonzero(allowed).tolist()
+        if reason := self._obstacle():
+            raise NoAdjustmentSet(f"no adjustment set exists: {reason}")
+        if self._leaves_path_open(nodes):
+            raise NoAdjustmentSet(
+                f"no adjustment set exists: hidden causes may open a path between {self._ends} "
+                "that no allowed variable blocks"
+            )
+        nearest = reach(self._member, [self.outcome], CONNECTED, [*nodes, self.cause])
+        return np.flatnonzero(allowed & nearest).tolist()
+
+    def flaw_of(self, given: Sequence[int]) -> str | None:
+        """Why the set is not valid, if it is not."""
+        if self.cause in given or self.outcome in given:
+            return "it holds the cause or the outcome itself"
+        if reason := self._obstacle():
+            return f"no set is valid: {reason}"
+        if affected := [node for node in given if self._forbidden[node]]:
+            return f"these lie on a causal path, or may descend from one: {self._named(affected)}"
+        if self._leaves_path_open(given):
+            return f"it leaves a non-causal path open between {self._ends}"
+        return None
+
+    def _obstacle(self) -> str | None:
+        """What rules out every set at once."""
+        cause, outcome = self._named([self.cause]), self._named([self.outcome])
+        if self._selected_on:
+            return f"the graph shows selection bias at {self._named(self._selected_on)}"
+        if self.doubtful_steps:
+            doubt = "be confounded" if self.graph.has_hidden else "point either way"
+            return (
+                f"a causal path from {cause} to {outcome} may start with an edge that may {doubt}: "
+                f"the edge to {self._named(self.doubtful_steps)}"
+            )
+        if self._shared.marks[self.cause, self.outcome] == ARROW:
+            return f"the edge between {self._ends} points into {cause}, so the effect is zero"
+        return None
+
+    def _first_steps_in(self, graph: Graph) -> Array:
+        """The second nodes of the possibly causal paths.
+
+        A walk that avoids the cause's known non-descendants is enough, even in an MPDAG: the
+        shortest one can have no arrow back to an earlier node.
+        """
+        around = neighbours_of(graph, self.cause)
+        barred = (graph.marks[self.cause, around] == ARROW) | (
+            graph.marks[around, self.cause] == TAIL
+        )
+        leads_there = reach(
+            graph, [self.outcome], POSSIBLE_ANCESTORS, [self.cause, *around[barred]]
+        )
+        return around[~barred & leads_there[around]]
+
+    @cached_property
+    def _ancestors(self) -> Array:
+        return reach(self._shared, [self.cause, self.outcome], POSSIBLE_ANCESTORS)
+
+    @cached_property
+    def _selected_on(self) -> list[int]:
+        """The possible ancestors on an edge with a tail and no arrowhead."""
+        if not self.graph.has_hidden:
+            return []
+        graph = self._shared
+        near, far = Lists(graph.start, graph.neighbours).owners(), graph.neighbours
+        here, there = graph.marks[near, far], graph.marks[far, near]
+        selected = (np.minimum(here, there) == TAIL) & (here != ARROW) & (there != ARROW)
+        return np.unique(near[selected & self._ancestors[near]]).tolist()
+
+    @cached_property
+    def _forbidden(self) -> Array:
+        graph = self._shared if self.graph.has_hidden else self._member
+        return reach(graph, self._first_steps_in(graph), POSSIBLE_DESCENDANTS)
+
+    def _leaves_path_open(self, given: Sequence[int]) -> bool:
+        """In the proper back-door graph: the member without the first edges of causal paths."""
+        graph, first = self._member, self._first_steps_in(self._member)
+        near, far = Lists(graph.start, graph.neighbours).owners(), graph.neighbours
+        cut = ((near == self.cause) & np.isin(far, first)) | (
+            (far == self.cause) & np.isin(near, first)
+        )
+        start, neighbours = Lists.grouped(len(graph.order), near[~cut], far[~cut])
+        back_door = graph._replace(start=start, neighbours=neighbours)
+        return bool(reach(back_door, [self.cause], CONNECTED, given)[self.outcome])
+
+    @property
+    def _ends(self) -> str:
+        return f"{self._named([self.cause])} and {self._named([self.outcome])}"
+
+    def _named(self, nodes: Sequence[int]) -> str:
+        return listing(self.graph.names[node] for node in nodes)

@@ -1,0 +1,235 @@
+"""The size of a causal effect, or the sizes that a class of graphs leaves possible."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
+
+from dagwright.data.names import Variable, listing, printable
+from dagwright.data.table import Table, as_frame, as_table, is_frame
+from dagwright.decide import arguments as about
+from dagwright.decide.adjustment import NoAdjustmentSet, Question
+from dagwright.decide.regression import Arms, Estimate, adjusted, arms_of
+from dagwright.graph.structure import GraphStructure, as_structure
+from dagwright.methods import arguments as arg
+
+_MOST_CASES = 2048
+_CASES_PRINTED = 20
+_ANYTHING = (-math.inf, math.inf)
+
+Arrows = list[tuple[int, int]]
+Level = Annotated[
+    float,
+    arg.Option(
+        "One minus the interval's coverage.", "a number between 0 and 1", lambda a: 0 < a < 1
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Case:
+    """The effect in the DAGs that have the edges `when`.
+
+    Where they have no causal path it is exactly zero, and no row is read.
+    """
+
+    estimate: float
+    interval: tuple[float, float]
+    adjustment_set: list[Variable] | None
+    n_rows: int
+    when: list[tuple[Variable, Variable]]
+
+
+@dataclass(frozen=True, repr=False)
+class Effect:
+    """A total effect. `estimate` and `adjustment_set` are None unless the graph identifies it."""
+
+    meaning: str
+    cases: list[Case]
+    assumptions: list[str]
+    alpha: float
+    reason: str | None = None  # why the effect is not identified
+
+    @property
+    def identified(self) -> bool:
+        return len(self.cases) == 1
+
+    @property
+    def estimate(self) -> float | None:
+        return self.cases[0].estimate if self.identified else None
+
+    @property
+    def adjustment_set(self) -> list[Variable] | None:
+        return self.cases[0].adjustment_set if self.identified else None
+
+    @property
+    def possible_effects(self) -> list[float]:
+        """One estimate for each case, in rising order."""
+        return [case.estimate for case in self.cases]
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The least and the greatest possible effect. Hidden causes can leave it unbounded."""
+        return (self.cases[0].estimate, self.cases[-1].estimate) if self.cases else _ANYTHING
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The confidence interval. With several cases, it spans all of theirs."""
+        ends = [end for case in self.cases for end in case.interval] or _ANYTHING
+        return min(ends), max(ends)
+
+    def to_dict(self) -> dict[str, Any]:
+        """For JSON, so what is unbounded is None."""
+        spans = {key: getattr(self, key) if self.cases else None for key in ("interval", "bounds")}
+        answer = {key: getattr(self, key) for key in ("identified", "estimate", "adjustment_set")}
+        return answer | spans | asdict(self)
+
+    def __repr__(self) -> str:
+        lines = [self.meaning]
+        if not self.identified:
+            lines.append("  not identified; bounds {:.4g} to {:.4g}".format(*self.bounds))
+        lines += [f"  {self._describe(case)}" for case in self.cases[:_CASES_PRINTED]]
+        if len(self.cases) > _CASES_PRINTED:
+            lines.append(f"  ... and {len(self.cases) - _CASES_PRINTED} more cases")
+        lines += [f"  {self.reason}"] if self.reason else []
+        lines += ["Assumes:", *(f"  {assumption}" for assumption in self.assumptions)]
+        return "\n".join(map(printable, lines))
+
+    def _describe(self, case: Case) -> str:
+        when = "if " + ", ".join(f"{a} --> {b}" for a, b in case.when) + ": " if case.when else ""
+        if not case.n_rows:
+            return f"{when}0, as there is no causal path"
+        low, high = case.interval
+        return (
+            f"{when}{case.estimate:.4g} ({100 * (1 - self.alpha):g}% interval {low:.4g} to "
+            f"{high:.4g}), from {case.n_rows} rows, adjusted for "
+            f"{listing(case.adjustment_set or ()) or 'nothing'}"
+        )
+
+
+@arg.checked
+def effect(
+    data: Any,
+    graph: Any,
+    cause: about.Cause,
+    outcome: about.Outcome,
+    *,
+    adjust_for: about.AdjustFor = None,
+    contrast: about.Contrast = None,
+    categorical: arg.Categorical = None,
+    alpha: Level = 0.05,
+) -> Effect:
+    """Estimate the total effect of one variable on another, by adjustment.
+
+    Where the graph's class leaves the effect open, the result holds each possible effect (Guo and
+    Perković, 2021) and their bounds, and no single estimate.
+    """
+    structure = as_structure(graph)
+    table = _table_for(structure, data, categorical)
+    if structure.labels is None and table.labels is not None:
+        structure = GraphStructure(structure.marks, structure.kind, table.labels)
+    question, names = Question.about(structure, cause, outcome), structure.names
+
+    def columns(nodes: Sequence[int]) -> list[int]:
+        return table.positions([names[n] if table.labels else n for n in nodes], "the graph")
+
+    x, y = columns([question.cause, question.outcome])
+    arms = arms_of(table, x, contrast)
+    meaning = _meaning(table, x, y, arms, names[question.cause], names[question.outcome])
+    cases, fits, reason = [], [], None
+    try:
+        for (given, is_null), when in _distinct_sets(question, adjust_for).items():
+            fit = Estimate(0.0, (0.0, 0.0), 0, False)
+            if not is_null:
+                fit = adjusted(table, x, y, columns(given or ()), arms, alpha)
+                fits.append(fit)
+            chosen = None if given is None else [names[node] for node in given]
+            edges = [(names[a], names[b]) for a, b in when]
+            cases.append(Case(fit.value, fit.interval, chosen, fit.n_rows, edges))
+    except NoAdjustmentSet as error:
+        reason = str(error)
+    if len(cases) > 1:
+        others = listing(names[node] for node in question.doubtful_steps)
+        reason = f"the class leaves the edge to {others} open; setting the cause would settle it"
+    cases.sort(key=lambda case: case.estimate)
+    return Effect(meaning, cases, _assumptions(structure, table, fits), float(alpha), reason)
+
+
+def _distinct_sets(
+    question: Question, adjust_for: Sequence[Variable] | None
+) -> dict[tuple[tuple[int, ...] | None, bool], Arrows]:
+    """Keyed by set and by whether the effect is null: the arrows that those members share."""
+    if adjust_for is not None:
+        given = sorted(set(question.graph.positions(adjust_for, "adjust_for")))
+        if flaw := question.flaw_of(given):
+            raise ValueError(f"adjust_for is not a valid adjustment set: {flaw}")
+        return {(tuple(given), question.is_null): []}
+    if question.is_null:
+        with suppress(NoAdjustmentSet):
+            return {(tuple(question.best_set()), True): []}
+    found: dict[tuple[tuple[int, ...] | None, bool], Arrows] = {}
+    for count, (known, when) in enumerate(_settled(question, [])):
+        if count == _MOST_CASES:
+            raise ValueError(
+                f"the class leaves more than {_MOST_CASES} possible effects. Direct some of the "
+                "cause's edges first, with the graph's with_knowledge"
+            )
+        key = (None, True) if known.is_null else (tuple(known.best_set()), False)
+        found[key] = [arrow for arrow in when if arrow in found.get(key, when)]
+    return found
+
+
+def _settled(question: Question, when: Arrows) -> Iterator[tuple[Question, Arrows]]:
+    """Split the class on the cause's open edges, until each part has one effect."""
+    graph, x, y = question.graph, question.cause, question.outcome
+    if graph.has_hidden or not question.doubtful_steps:
+        yield question, when
+        return
+    other = y if y in question.doubtful_steps else question.doubtful_steps[0]
+    for arrow in ((x, other), (other, x)):
+        yield from _settled(Question(graph.with_directions([arrow]), x, y), [*when, arrow])
+
+
+def _table_for(graph: GraphStructure, data: Any, categorical: Sequence[Variable] | None) -> Table:
+    """With names on both sides, the data may have more columns than the graph, or fewer."""
+    if graph.labels is not None and is_frame(data):
+        data = as_frame(data)
+        dates = [name for name, dtype in data.dtypes.items() if dtype.kind in "mM"]
+        data = data.drop(columns=[name for name in dates if str(name) not in graph.labels])
+    table = as_table(data, categorical)
+    if graph.labels is None or table.labels is None:
+        graph.aligned_to(table.labels, table.n_variables)  # raises unless the widths agree
+    return table
+
+
+def _meaning(
+    table: Table, x: int, y: int, arms: Arms | None, cause: Variable, outcome: Variable
+) -> str:
+    response, change = repr(outcome), f"one more unit of {cause!r}"
+    if y in table.levels:
+        if len(table.levels[y]) != 2:
+            raise ValueError(
+                f"the outcome must be a number or have two levels, but {outcome!r} has "
+                f"{len(table.levels[y])}. Make a column that says whether it is the level you want"
+            )
+        response = f"the chance that {outcome!r} is {table.levels[y][1]!r}"
+    if arms is not None and x in table.levels:
+        baseline, treated = (table.levels[x][int(code)] for code in arms[:2])
+        change = f"setting {cause!r} to {treated!r} rather than {baseline!r}"
+    return f"Total effect on {response} of {change}"
+
+
+def _assumptions(graph: GraphStructure, table: Table, fits: list[Estimate]) -> list[str]:
+    hidden = "" if graph.has_hidden else ", and no common cause is hidden"
+    assumptions = [
+        f"The graph is right{hidden}.",
+        "The interval takes the graph as given: it leaves out the doubt in learning it.",
+    ]
+    if fits:
+        same = "" if all(fit.averaged for fit in fits) else ", with one effect for all rows"
+        assumptions.append(f"The outcome's mean is linear in the cause and the covariates{same}.")
+        assumptions.append("Rows are independent. Their variances may differ.")
+    if any(fit.n_rows < table.n_rows for fit in fits):
+        assumptions.append("The rows left out are like the rows used.")
+    return assumptions

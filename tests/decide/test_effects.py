@@ -1,0 +1,130 @@
+import json
+from itertools import combinations, permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+from cases import SPRINKLER, simulated, sprinkler_data
+
+import dagwright as dw
+
+Graph = dw.GraphStructure
+CONFOUNDED = Graph.from_edges(["ZX", "ZY", "XY"])
+
+
+def unequal_variances(rng, n=300):
+    z = rng.normal(size=n)
+    x = z + rng.normal(size=n)
+    return {"Z": z, "X": x, "Y": 0.5 * x + 2 * z + (x - z) ** 2 * rng.normal(size=n)}, 0.5
+
+
+def varying_effect(rng, n=400):
+    z = rng.integers(3, size=n)
+    x = rng.random(n) < np.array([0.5, 0.5, 0.15])[z]
+    y = np.array([0, 3, 1])[z] + x * np.array([0, 0, 6])[z] + rng.normal(size=n)
+    return {"Z": np.array(["a", "b", "c"])[z], "X": x, "Y": y}, 2.0
+
+
+@pytest.mark.parametrize("system", [unequal_variances, varying_effect])
+def test_intervals_cover(system):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(400):
+        columns, truth = system(rng)
+        low, high = dw.effect(pd.DataFrame(columns), CONFOUNDED, "X", "Y").interval
+        covered.append(low < truth < high)
+    assert 0.92 <= np.mean(covered) <= 0.98
+
+
+def test_interval_is_hc3():
+    api = pytest.importorskip("statsmodels.api")
+    data = pd.DataFrame(unequal_variances(np.random.default_rng(1))[0])
+    fit = api.OLS(data.Y, api.add_constant(data[["X", "Z"]])).fit(cov_type="HC3", use_t=True)
+    found = dw.effect(data, CONFOUNDED, "X", "Y")
+    assert found.adjustment_set == ["Z"]
+    assert found.interval == pytest.approx(tuple(fit.conf_int().loc["X"]))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_possible_effects_are_those_of_the_members(seed):
+    model = simulated(5, 3, 200, seed)
+    members = list(model.cpdag.dags())
+    for x, y in permutations(range(5), 2):
+        each = {round(dw.effect(model.data, dag, x, y).estimate, 9) for dag in members}
+        found = dw.effect(model.data, model.cpdag, x, y)
+        assert found.possible_effects == pytest.approx(sorted(each), abs=1e-8)
+        assert found.bounds == pytest.approx((min(each), max(each)), abs=1e-8)
+        assert (found.estimate is None) == (len(each) > 1)
+
+
+def test_estimates_approach_the_true_total_effects():
+    model = simulated(8, 3, 20_000, 0)
+    truth = np.linalg.inv(np.eye(8) - model.weights)
+    for x, y in permutations(range(8), 2):
+        assert dw.effect(model.data, model.dag, x, y).estimate == pytest.approx(
+            truth[x, y], abs=0.04
+        )
+
+
+def test_units_order_gaps_and_other_columns():
+    data, dag = sprinkler_data(), Graph.from_edges(SPRINKLER)
+    plain = dw.effect(data, dag, "B", "E")
+    other = data.assign(B=data.B * 1e-12, C=data.C + 1e9, day=pd.Timestamp(0), note="x")
+    found = dw.effect(other.iloc[::-1, ::-1].drop(columns="A"), dag, "B", "E")
+    assert np.array(found.interval) * 1e-12 == pytest.approx(plain.interval)
+    assert dw.effect(data.to_numpy(), dag, "B", "E") == plain
+    data.loc[:99, "C"] = data.loc[500:, "A"] = np.nan
+    assert dw.effect(data, dag, "B", "E").cases[0].n_rows == 900
+
+
+def test_result_says_what_it_assumes_and_what_is_open():
+    data, dag = sprinkler_data(), Graph.from_edges(SPRINKLER)
+    assert "takes the graph as given" in repr(dw.effect(data, dag, "B", "E"))
+    assert "if A --> B" in repr(dw.effect(data, dag.cpdag(), "B", "E"))
+    hidden = dw.effect(data, dag.pag(), "B", "E")
+    assert (hidden.estimate, hidden.bounds) == (None, (-np.inf, np.inf))
+    assert json.loads(json.dumps(hidden.to_dict(), allow_nan=False))["bounds"] is None
+    assert dw.effect(data, dag.pag(), "D", "E").estimate == pytest.approx(0.7, abs=0.05)
+    assert dw.effect(data, dag, "E", "D").interval == (0, 0)
+
+
+def test_own_set_is_checked():
+    data, dag = sprinkler_data(), Graph.from_edges(SPRINKLER)
+    assert dw.effect(data, dag, "B", "E", adjust_for=["A"]).adjustment_set == ["A"]
+    with pytest.raises(ValueError, match="causal path"):
+        dw.effect(data, dag, "B", "E", adjust_for=["A", "D"])
+
+
+def test_contrast_of_a_category_on_a_yes_or_no_outcome():
+    rng = np.random.default_rng(0)
+    z = rng.integers(2, size=9000)
+    x = (z + rng.integers(2, size=9000)).astype(int) ^ (rng.random(9000) < 0.3)
+    y = rng.random(9000) < 0.1 + 0.3 * z + 0.4 * (x == 2)
+    data = pd.DataFrame({"Z": z, "X": np.array(list("abcd"))[x], "Y": y})
+    with pytest.raises(ValueError, match="two of the levels"):
+        dw.effect(data, CONFOUNDED, "X", "Y")
+    found = dw.effect(data, CONFOUNDED, "X", "Y", contrast=("b", "c"))
+    assert found.estimate == pytest.approx(0.4, abs=0.05)
+    assert "chance that 'Y' is True" in found.meaning
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"X": 1.0}, "constant"),
+        ({"Z": np.inf}, "infinite values in 'Z'"),
+        ({"Z": np.nan}, "only 0 rows"),
+        ({"Z": lambda data: 2 * data.X}, "varies too little"),
+        ({"Y": lambda data: data.Y.round().astype(str)}, "two levels"),
+    ],
+)
+def test_unusable_data_is_named(change, message):
+    data = pd.DataFrame(unequal_variances(np.random.default_rng(0))[0])
+    with pytest.raises(ValueError, match=message):
+        dw.effect(data.assign(**change), CONFOUNDED, "X", "Y")
+
+
+def test_too_many_possible_effects_are_refused(monkeypatch):
+    monkeypatch.setattr("dagwright.decide.effects._MOST_CASES", 4)
+    complete = Graph.from_edges(combinations(range(5), 2)).cpdag()
+    with pytest.raises(ValueError, match="more than 4"):
+        dw.effect(sprinkler_data(), complete, 0, 1)
