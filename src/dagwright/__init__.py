@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from dagwright.decide.experiments import plan_experiments as plan_experiments
     from dagwright.graph.structure import GraphStructure as GraphStructure
     from dagwright.knowledge import Knowledge as Knowledge
+    from dagwright.methods.boss import boss as boss
     from dagwright.methods.ci_test import ci_test as ci_test
+    from dagwright.methods.discover import discover as discover
     from dagwright.methods.fci import fci as fci
     from dagwright.methods.fci import fci_jci as fci_jci
     from dagwright.methods.lingam import direct_lingam as direct_lingam

@@ -21,10 +21,9 @@ from dagwright.numerics.contingency import (
     new_crosstab,
 )
 from dagwright.numerics.counts import Strata, new_strata, split_strata
-from dagwright.runtime.jit import Array, kernel, specialise, step
-from dagwright.runtime.popcount import popcount
+from dagwright.numerics.level_bits import PACKED_LEVELS, count_shared, intersect, packed_levels
+from dagwright.runtime.jit import Array, specialise, step
 
-_PACKED_LEVELS = 32  # a column with more has no bits
 _PACKED_CELLS = 500  # per test; beyond this, one pass over the rows is cheaper
 
 
@@ -69,26 +68,11 @@ def gsq(table: Table, options: Options) -> IndependenceTest:
 
 def categories_of(table: Table, pearson: bool = False) -> Categories:
     levels, n = table.n_levels, table.n_rows
-    packed = np.where(levels <= _PACKED_LEVELS, levels, 0)
-    first_bits = np.where(packed > 0, packed.cumsum() - packed, -1)
-    bits = np.zeros((packed.sum(), (n + 63) // 64), np.int64)
-    _pack(table.codes, packed, first_bits, bits)
+    bits, first_bits = packed_levels(table.codes, levels)
     logs = np.empty(0) if pearson else log_counts(n)
     return Categories(
         table.codes, np.maximum(levels, 1), np.isnan(table.means), bits, first_bits, logs
     )
-
-
-@kernel
-def _pack(codes: Array, levels: Array, first_bits: Array, bits: Array) -> None:
-    for column in range(len(codes)):
-        for word in range(bits.shape[1]):
-            part = codes[column, 64 * word : 64 * word + 64]
-            for level in range(levels[column]):
-                packed = 0
-                for bit in range(len(part)):
-                    packed |= np.int64(part[bit] == level) << bit
-                bits[first_bits[column] + level, word] = packed
 
 
 @specialise(workspace, Categories, allocates=True)
@@ -105,8 +89,8 @@ def _workspace(core: Categories, width: int, depth: int) -> Counting:
         new_crosstab(most),
         new_strata(core.codes.shape[1], depth + 1, most),
         sorted_by,
-        np.empty((depth + 1 + _PACKED_LEVELS, core.bits.shape[1]), np.int64),
-        np.zeros(_PACKED_LEVELS, np.int64),
+        np.empty((depth + 1 + PACKED_LEVELS, core.bits.shape[1]), np.int64),
+        np.zeros(PACKED_LEVELS, np.int64),
         np.zeros(depth + 1, np.int64),
     )
 
@@ -161,7 +145,7 @@ def _count_bits(core: Categories, work: Counting, x: int, size: int, count: int)
             depth -= 1
             continue
         path[depth] += 1
-        if _intersect(masks[depth], core.bits[core.first_bits[column] + level], masks[depth + 1]):
+        if intersect(masks[depth], core.bits[core.first_bits[column] + level], masks[depth + 1]):
             depth += 1
             path[depth] = 0
 
@@ -171,7 +155,7 @@ def _count_stratum(core: Categories, work: Counting, x: int, size: int, count: i
     masks, present = work.masks, 0
     for level in range(core.levels[x]):
         of_level = core.bits[core.first_bits[x] + level]
-        work.x_counts[present] = _intersect(masks[size], of_level, masks[size + 1 + present])
+        work.x_counts[present] = intersect(masks[size], of_level, masks[size + 1 + present])
         present += work.x_counts[present] > 0
     for t in range(count if present else 0):
         y = work.targets[t]
@@ -185,28 +169,10 @@ def _count_stratum(core: Categories, work: Counting, x: int, size: int, count: i
                 # Without gaps, the last level has the rows that the others leave.
                 shared = left
                 if left and (j < levels - 1 or core.has_gaps[y]):
-                    shared = _overlap(masks[size + 1 + i], core.bits[core.first_bits[y] + j])
+                    shared = count_shared(masks[size + 1 + i], core.bits[core.first_bits[y] + j])
                 work.tab.cells[i * levels + j] = shared
                 left -= shared
         add_table(work.tab, present, levels, core.logs, work.totals[t])
-
-
-@step
-def _intersect(first: Array, second: Array, both: Array) -> int:
-    count = 0
-    for word in range(len(both)):
-        shared = first[word] & second[word]
-        both[word] = shared
-        count += popcount(shared)
-    return count
-
-
-@step
-def _overlap(first: Array, second: Array) -> int:
-    count = 0
-    for word in range(len(first)):
-        count += popcount(first[word] & second[word])
-    return count
 
 
 @step

@@ -3,17 +3,14 @@
 from importlib import import_module
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from dagwright.citests.interface import IndependenceTest, Options
 from dagwright.citests.oracle import Oracle
 from dagwright.citests.user import UserFunction, UserTest
 from dagwright.data.checks import check_table
+from dagwright.data.kinds import categories, check_levels, warn_of_codes
 from dagwright.data.table import Table
 from dagwright.data.warnings import DataTypeWarning, warn_once
 
-MAX_LEVELS = 1_000
-_MOST_CODES = 10
 _NEED_NO_ROWS = ("fisherz", "student_t")
 
 
@@ -59,27 +56,23 @@ def make_test(
         table = _typed_for(table, name)
         check_table(table, linear=entry.linear)
         if entry.reads != "continuous":
-            _check_levels(table)
+            check_levels(table)
         test = getattr(import_module(f"dagwright.citests.{entry.module}"), name)(table, options)
         if entry.reads == "mixed":
-            test.metadata["categorical"] = [table.names[c] for c in _categories(table)]
+            test.metadata["categorical"] = [table.names[c] for c in categories(table)]
     test.metadata["indep_test"] = name
     return test
 
 
-def _categories(table: Table) -> list[int]:
-    return sorted(column for column in table.levels if column < table.n_variables)
-
-
 def _default_test(table: Table) -> str:
-    declared = len(_categories(table))
+    declared = len(categories(table))
     return (
         "gsq" if len(table.levels) == table.n_columns else "cond_gauss" if declared else "fisherz"
     )
 
 
 def _typed_for(table: Table, name: str) -> Table:
-    reads, declared = TESTS[name].reads, _categories(table)
+    reads, declared = TESTS[name].reads, categories(table)
     if table.covariance and name not in _NEED_NO_ROWS:
         raise ValueError(
             f"{name!r} needs the rows of the data; with a covariance matrix, indep_test must be "
@@ -95,31 +88,5 @@ def _typed_for(table: Table, name: str) -> Table:
     if reads == "mixed" and not table.levels and name != "basis":
         message = f"{name!r} found no categorical column, and so tests linear-Gaussian dependence."
         warn_once(f"{message} Name such columns in categorical=.", DataTypeWarning)
-    if coded := _codes_read_as_numbers(table):
-        warn_once(
-            f"{name!r} reads these columns as numbers, but they look like category codes: "
-            f"{table.listing(coded)}. If they are, name them in categorical=.",
-            DataTypeWarning,
-        )
+    warn_of_codes(table, name)
     return table
-
-
-def _check_levels(table: Table) -> None:
-    if crowded := [column for column, found in table.levels.items() if len(found) > MAX_LEVELS]:
-        raise ValueError(
-            f"these columns have over {MAX_LEVELS} levels: {table.listing(sorted(crowded))}. "
-            "Merge rare levels, read them as numbers, or drop them"
-        )
-
-
-def _codes_read_as_numbers(table: Table) -> list[int]:
-    """Undeclared columns that hold only a few whole numbers."""
-    if table.rows is None or table.n_rows < 3 * _MOST_CODES:
-        return []
-    head = table.rows[:4, : table.n_variables]
-    suspects = (~(np.abs(head - np.rint(head)) > 0).any(axis=0)).nonzero()[0].tolist()
-    found = {c: np.unique(table.rows[:, c]) for c in suspects if c not in table.levels}
-    levels = {column: values[~np.isnan(values)] for column, values in found.items()}
-    return [
-        c for c, seen in levels.items() if 1 < len(seen) <= _MOST_CODES and not (seen % 1).any()
-    ]

@@ -2,6 +2,8 @@
 
 # The one list of methods, with the module of each. It imports nothing, so that it is free to read.
 METHODS = {
+    "discover": "dagwright.methods.discover",
+    "boss": "dagwright.methods.boss",
     "pc": "dagwright.methods.pc",
     "fci": "dagwright.methods.fci",
     "fci_jci": "dagwright.methods.fci",

@@ -26,6 +26,13 @@ class Lists(NamedTuple):
         _group(np.ascontiguousarray(keys), np.ascontiguousarray(values), *lists)
         return lists
 
+    @staticmethod
+    def gathered(first: Array, end: Array, items: Array) -> "Lists":
+        """List `i` is a copy of `items[first[i]:end[i]]`."""
+        start = np.concatenate([[0], np.cumsum(end - first)])
+        places = np.arange(start[-1]) + (first - start[:-1]).repeat(end - first)
+        return Lists(start, items[places].astype(np.int64))
+
     def row(self, index: int) -> Array:
         return self.items[self.start[index] : self.start[index + 1]]
 

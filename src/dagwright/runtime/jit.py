@@ -39,7 +39,8 @@ def specialise(
     """Give compiled code the body of `generic` for a first argument of the NamedTuple `kind`."""
 
     def register(body: Function) -> Function:
-        if body.__module__ != kind.__module__:  # the cache would miss a change to the body
+        # The cache would miss a change to a body that lives anywhere else.
+        if body is not generic and body.__module__ != kind.__module__:
             raise TypeError(f"specialise {kind.__name__} in {kind.__module__}, which defines it")
 
         @overload(generic, jit_options={"_nrt": allocates, **_OPTIONS}, strict=False)

@@ -1,24 +1,88 @@
 """The list of scores, and the choice of one for a table."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Literal, NamedTuple
 
 from dagwright.data.checks import check_table
+from dagwright.data.kinds import categories, check_levels, warn_of_codes
+from dagwright.data.ranks import with_normal_scores
 from dagwright.data.table import Table
+from dagwright.scores.blocks import BlockScore
+from dagwright.scores.categorical import CategoricalScore
 from dagwright.scores.gaussian import GaussianScore
 from dagwright.scores.interface import Options, Score
+from dagwright.scores.user import UserFunction, UserScore
 
-SCORES = {"bic": GaussianScore}
+
+class Entry(NamedTuple):
+    build: Callable[[Table, Options], Score]
+    reads: Literal["continuous", "categorical", "mixed"]
+    assumes: str
 
 
-def make_score(table: Table, choice: str | Callable[..., Any] | None, options: Options) -> Score:
-    """Check the table for the chosen score, or for the one that its declared types call for."""
-    name = choice or "bic"
-    if not isinstance(name, str) or name not in SCORES:
-        raise ValueError(f"score must be one of {list(SCORES)} or a function; got {name!r}")
-    if table.levels:
-        raise ValueError(f"these columns are categorical: {table.listing(table.levels)}")
-    check_table(table)
-    score = SCORES[name](table, options)
+def _normal_scores(table: Table, options: Options) -> Score:
+    ranked = with_normal_scores(table)
+    check_table(ranked)  # one column may be a monotone function of another
+    return GaussianScore(ranked, options)
+
+
+SCORES = {
+    "bic": Entry(GaussianScore, "continuous", "linear effects"),
+    "normal_scores": Entry(
+        _normal_scores, "continuous", "effects that are linear once each column is made normal"
+    ),
+    "bdeu": Entry(partial(CategoricalScore, prior_rows=1.0), "categorical", "unordered categories"),
+    "multinomial": Entry(CategoricalScore, "categorical", "unordered categories"),
+    "mixed": Entry(BlockScore, "mixed", "linear effects that add up, and unordered categories"),
+    "basis": Entry(partial(BlockScore, curves=3), "mixed", "smooth effects that add up"),
+}
+
+
+def default_score(table: Table, penalty: float | None = None) -> str:
+    """The score that the declared types call for."""
+    declared = len(categories(table))
+    if declared == table.n_variables:
+        return "bdeu" if penalty is None else "multinomial"
+    return "mixed" if declared else "bic"
+
+
+def make_score(table: Table, choice: str | UserFunction | None, options: Options) -> Score:
+    """Check the table for the chosen score, or for the default one."""
+    score: Score
+    if callable(choice):
+        check_table(table, linear=False)
+        score, name = UserScore(table, options, choice), getattr(choice, "__name__", "callable")
+    else:
+        name = default_score(table, options.penalty) if choice is None else choice
+        if name not in SCORES:
+            raise ValueError(f"score must be one of {list(SCORES)} or a function; got {name!r}")
+        if name == "bdeu" and options.penalty is not None:
+            raise ValueError("'bdeu' takes no penalty; use score='multinomial' to set one")
+        table = _typed_for(table, name)
+        check_table(table, linear=SCORES[name].reads != "categorical")
+        check_levels(table)
+        score = SCORES[name].build(table, options)
+        if table.levels:
+            score.metadata["categorical"] = [table.names[c] for c in categories(table)]
     score.metadata["score"] = name
     return score
+
+
+def _typed_for(table: Table, name: str) -> Table:
+    reads, declared = SCORES[name].reads, categories(table)
+    if table.n_rows < 4:
+        raise ValueError(f"too few rows: a score needs 4; got {table.n_rows}")
+    if table.covariance and name != "bic":
+        raise ValueError(
+            f"{name!r} needs the rows of the data; a covariance matrix suits only 'bic'"
+        )
+    if reads == "categorical":
+        return table.with_categories(range(table.n_columns))
+    if reads == "continuous" and declared:
+        raise ValueError(
+            f"{name!r} scores continuous data, but these columns are categorical: "
+            f"{table.listing(declared)}. Use score='mixed', or drop them"
+        )
+    warn_of_codes(table, name)
+    return table

@@ -9,6 +9,8 @@ from dagwright.data.table import Table
 from dagwright.numerics.dependence import SINGULAR
 from dagwright.numerics.lists import Lists
 from dagwright.runtime.jit import Array, specialise, step
+from dagwright.runtime.watch import Watch
+from dagwright.scores.factor import Factor, combine, new_factor, project, regress
 from dagwright.scores.interface import (
     Options,
     Score,
@@ -31,26 +33,20 @@ class Regressions(NamedTuple):
     costs: Costs
 
 
-class Factor(NamedTuple):
-    """The inverse Cholesky factor of the last parents. A new family keeps the rows that it shares.
-
-    `left[k]` is the variance that the first k parents leave of every variable.
-    """
-
-    inverse: Array
-    held: Array
-    counts: Array  # the group, the rows of `inverse` that are valid, and those of `left`
-    left: Array
-    weights: Array  # of the node on its parents
-    short: Array  # scratch, one place a parent
-    long: Array  # scratch, one place a variable
-
-
 class GaussianScore(Score):
     def __init__(self, table: Table, options: Options) -> None:
         super().__init__(table, options)
         self._moments = moments = moments_of(table, options.interventions)
+        self._inflation = moments.inflation
         self.core = Regressions(moments.matrices, moments.group, moments.rows, self.costs())
+
+    @property
+    def edge_price(self) -> float:
+        return _cost_of_next(self.core.costs, 0)
+
+    def _dependence(self, watch: Watch) -> Array:
+        matrix = self.core.matrices[0] if len(self.core.rows) == 1 else self.core.matrices.mean(0)
+        return np.einsum("ij,ij->i", matrix, matrix)
 
     def weights(self, parents: Lists) -> Array:
         weights = np.empty(len(parents.items))
@@ -65,63 +61,12 @@ class GaussianScore(Score):
 
 @specialise(workspace, Regressions, allocates=True)
 def _workspace(core: Regressions) -> Factor:
-    most, d = len(core.costs.by_size), len(core.group)
-    left = np.empty((most, d))
-    for j in range(d):
-        left[0, j] = 1.0
-    return Factor(
-        np.empty((most, most)),
-        np.zeros(most, np.int64),
-        np.zeros(3, np.int64),
-        left,
-        np.empty(most),
-        np.empty(most),
-        np.empty(d),
-    )
-
-
-@step
-def _project(matrix: Array, work: Factor, parents: Array, size: int, variable: int) -> float:
-    """Write the variable's coordinates along the parents to `short`; return the variance left."""
-    inverse, short, left = work.inverse, work.short, 1.0
-    for k in range(size):
-        short[k] = matrix[parents[k], variable]
-    for k in range(size - 1, -1, -1):
-        total = 0.0
-        for j in range(k + 1):
-            total += inverse[k, j] * short[j]
-        short[k] = total
-        left -= total * total
-    return left
-
-
-@step
-def _weigh(work: Factor, size: int, weights: Array) -> None:
-    """Turn the coordinates in `short` into regression weights."""
-    for k in range(size):
-        weights[k] = 0.0
-        for j in range(k + 1):
-            weights[j] += work.short[k] * work.inverse[k, j]
+    return new_factor(len(core.costs.by_size), len(core.group))
 
 
 @step
 def _regress(core: Regressions, work: Factor, node: int, parents: Array, size: int) -> float:
-    """Bring the factor and the weights up to date, and return the node's residual variance."""
-    group, counts, kept = core.group[node], work.counts, 0
-    matrix = core.matrices[group]
-    while kept < min(size, counts[1]) and group == counts[0] and work.held[kept] == parents[kept]:
-        kept += 1
-    for k in range(kept, size):
-        left = _project(matrix, work, parents, k, parents[k])
-        scale = 1 / math.sqrt(left) if left > SINGULAR else 0.0  # a determined parent adds nothing
-        _weigh(work, k, work.weights)
-        for j in range(k):
-            work.inverse[k, j] = -scale * work.weights[j]
-        work.inverse[k, k], work.held[k] = scale, parents[k]
-        counts[0], counts[1], counts[2] = group, k + 1, min(counts[2], k)
-    left = _project(matrix, work, parents, size, node)
-    _weigh(work, size, work.weights)
-    return max(left, SINGULAR)
+    return regress(core.matrices, core.group[node], work, node, parents, size)
 
 
 @step
@@ -167,7 +112,7 @@ def _gains_of_adding(
         shared = matrix[node, candidate]
         for k in range(size):
             shared -= work.weights[k] * matrix[parents[k], candidate]
-        gain = _fit_gain(rows, own, _project(matrix, work, parents, size, candidate), shared)
+        gain = _fit_gain(rows, own, project(matrix, work, parents, size, candidate), shared)
         gains[i] = gain - cost - cost_of_pair(core.costs, node, candidate)
 
 
@@ -190,27 +135,6 @@ def _gains_of_removing(
         gains[k] = saved - core.rows[core.group[node]] * math.log(1 + explained / own)
 
 
-@step
-def _combine(matrix: Array, parents: Array, size: int, weights: Array, total: Array) -> None:
-    """A weighted sum of the parents' rows. Four at a time, since stores cost more than sums."""
-    for k in range(0, size, 4):
-        b, c, e = min(k + 1, size - 1), min(k + 2, size - 1), min(k + 3, size - 1)
-        row0, row1 = matrix[parents[k]], matrix[parents[b]]
-        row2, row3 = matrix[parents[c]], matrix[parents[e]]
-        w0, w1, w2, w3 = (
-            weights[k],
-            weights[b] * (b > k),
-            weights[c] * (c > b),
-            weights[e] * (e > c),
-        )
-        if k == 0:
-            for j in range(len(total)):
-                total[j] = w0 * row0[j] + w1 * row1[j] + w2 * row2[j] + w3 * row3[j]
-        else:
-            for j in range(len(total)):
-                total[j] += w0 * row0[j] + w1 * row1[j] + w2 * row2[j] + w3 * row3[j]
-
-
 @specialise(improving_parents, Regressions)
 def _improving_parents(
     core: Regressions,
@@ -228,15 +152,16 @@ def _improving_parents(
     own, cost = _regress(core, work, node, parents, size), _cost_of_next(core.costs, size)
     long, d = work.long, len(work.long)
     for k in range(work.counts[2], size):
-        _combine(matrix, parents, k + 1, work.inverse[k], long)
-        before, after = work.left[k], work.left[k + 1]
+        combine(matrix, parents, k + 1, work.inverse[k], long)
+        # Level k is the variance that the first k parents leave of every variable.
+        before, after = work.levels[k], work.levels[k + 1]
         for j in range(d):
             after[j] = before[j] - long[j] * long[j]
         work.counts[2] = k + 1
     for j in range(0 if size else d):
         long[j] = 0.0
-    _combine(matrix, parents, size, work.weights, long)
-    left, row, needed, count = work.left[size], matrix[node], -own * math.expm1(-cost / rows), 0
+    combine(matrix, parents, size, work.weights, long)
+    left, row, needed, count = work.levels[size], matrix[node], -own * math.expm1(-cost / rows), 0
     for j in range(d):
         if (row[j] - long[j]) ** 2 > needed * left[j] and j != node:
             gain = _fit_gain(rows, own, left[j], row[j] - long[j])

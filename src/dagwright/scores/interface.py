@@ -18,6 +18,9 @@ import numpy as np
 from dagwright.data.table import Table
 from dagwright.numerics.lists import Lists
 from dagwright.runtime.jit import Array, Function, interpreted, kernel
+from dagwright.runtime.settings import config
+from dagwright.runtime.signals import claim_job, should_stop
+from dagwright.runtime.watch import Watch
 from dagwright.scores.penalty import MOST_PARENTS, Costs, cost_of_edge, costs_by_size
 from dagwright.scores.targets import Interventions
 
@@ -103,6 +106,8 @@ class Score:
     is_compiled = True
     threads: int | None = None  # the most that may call it at once
     seconds = 1e-8  # a rough cost of one gain, to decide on threads and warnings
+    _inflation: Array | None = None  # of each pair's chance gains, where values are missing
+    _parameters: Any = 1.0  # that each pair's edge takes
 
     def __init__(self, table: Table, options: Options) -> None:
         self.table, self.options = table, options
@@ -119,7 +124,10 @@ class Score:
         else:
             per_parameter = penalty * math.log(n)
             by_size = np.append(np.zeros(self.max_parents + 1), np.inf)
-        return Costs(per_parameter, by_size, np.zeros((1, d)))
+        if self._inflation is None:
+            return Costs(per_parameter, by_size, np.zeros((1, d)))
+        price = per_parameter * self._parameters + (per_edge if penalty is None else 0.0)
+        return Costs(per_parameter, by_size, (self._inflation - 1) * price)
 
     def adapted(self, parents: Lists) -> Self:
         """The score whose default penalty suits a graph like this one, or itself if that is so."""
@@ -128,6 +136,31 @@ class Score:
         other = copy.copy(self)
         other.core = self.core._replace(costs=self.costs(len(parents.items)))
         return other
+
+    @property
+    def edge_price(self) -> float:
+        """What one needless edge costs, or infinity where that depends much on the family."""
+        return math.inf
+
+    def ranking(self, watch: Watch) -> Array:
+        """The variables by their total dependence, least first. Column order cannot change it."""
+        d, labels = self.table.n_variables, self.table.labels
+        if config.tie_break == "position":
+            return np.arange(d)
+        # Single precision, so that rounding in the data's sums cannot break a tie.
+        totals = self._dependence(watch).astype(np.float32)
+        return np.lexsort((np.arange(d) if labels is None else np.array(labels), totals))
+
+    def _dependence(self, watch: Watch) -> Array:
+        d = self.table.n_variables
+        totals = np.zeros(d)
+
+        def work(signals: Array) -> None:
+            while not should_stop(signals) and (node := claim_job(signals)) < d:
+                totals[node] = self.gains(node, [], np.delete(np.arange(d), node)).sum()
+
+        watch.run(work, d, "Scoring pairs", d * d * self.seconds, self.threads)
+        return totals
 
     def runnable(self, search: Function) -> Function:
         """A kernel that takes `core`, as this score can run it."""
@@ -145,7 +178,7 @@ class Score:
         """For each of `parents.items`, what the DAG's score would lose without that edge."""
         return -self._families(parents)[1]
 
-    def gains(self, node: int, parents: Sequence[int], candidates: Sequence[int]) -> Array:
+    def gains(self, node: int, parents: Sequence[int], candidates: Sequence[int] | Array) -> Array:
         """`gains_of_adding`, for callers in Python."""
         family, others = np.array([*parents, 0], np.int64), np.array(candidates, np.int64)
         add: Callable[..., Array] = self.runnable(_add_each)

@@ -5,31 +5,81 @@ from typing import NamedTuple
 import numpy as np
 
 from dagwright.data.table import Table
+from dagwright.numerics.imputation import covariance_with_gaps
+from dagwright.numerics.moments import correlation_of
 from dagwright.runtime.jit import Array
 from dagwright.scores.targets import Interventions
 
-_FEWEST_ROWS = 4
+FEWEST_ROWS = 4
+_MOST_BYTES = 4 << 30
 
 
 class Moments(NamedTuple):
+    """With gaps, chance gives a pair's gain `inflation` times what it would on complete rows."""
+
     group: Array  # of each variable
     rows: Array  # how many, for each group
     matrices: Array
     deviations: Array
+    inflation: Array | None
 
 
-def moments_of(table: Table, interventions: Interventions | None) -> Moments:
-    if not table.is_complete:
-        raise ValueError("scores need complete data")
+def moments_of(
+    table: Table, interventions: Interventions | None, start: Array | None = None
+) -> Moments:
+    """`start` divides the columns into variables, where a variable has several."""
+    start = np.arange(table.n_columns + 1) if start is None else start
     if interventions is None:
-        group, rows = np.zeros(table.n_variables, np.int64), np.array([float(table.n_rows)])
-        matrix = np.ascontiguousarray(table.correlation)
-        return Moments(group, rows, matrix[None], table.deviations[None])
+        rows, matrix, spread, inflation = _of_rows(table, start)
+        group = np.zeros(len(start) - 1, np.int64)
+        return Moments(group, np.array([rows], float), matrix[None], spread[None], inflation)
     group, kept = interventions.groups()
-    rows, d = kept.sum(axis=1, dtype=np.float64), table.n_columns
-    rows[rows < _FEWEST_ROWS] = 0
-    matrices, deviations = np.tile(np.eye(d), (len(rows), 1, 1)), np.zeros((len(rows), d))
-    for number in rows.nonzero()[0].tolist():
-        part = Table(table.values[kept[number]])
-        matrices[number], deviations[number] = part.correlation, part.deviations
-    return Moments(group, rows, matrices, deviations)
+    count, d = len(kept), table.n_columns
+    if 8 * count * d * d > _MOST_BYTES:
+        raise ValueError(
+            f"{count} patterns of targets on {d} columns need over {_MOST_BYTES >> 30} GB; "
+            "use fewer variables, or fewer domains"
+        )
+    moments = Moments(
+        group, np.zeros(count), np.tile(np.eye(d), (count, 1, 1)), np.zeros((count, d)), None
+    )
+    by_node = np.ones((len(group),) * 2)
+    for g in np.flatnonzero(kept.sum(axis=1) >= FEWEST_ROWS).tolist():
+        found = _of_rows(Table(table.values[kept[g]]), start)
+        moments.rows[g], moments.matrices[g], moments.deviations[g], inflation = found
+        if inflation is not None:
+            by_node[group == g] = inflation[group == g]
+    return (
+        moments if table.is_complete else moments._replace(inflation=np.maximum(by_node, by_node.T))
+    )
+
+
+def _of_rows(table: Table, start: Array) -> tuple[int, Array, Array, Array | None]:
+    if table.is_complete:
+        return table.n_rows, np.ascontiguousarray(table.correlation), table.deviations, None
+    observed = ~np.isnan(table.values)
+    count = np.maximum(observed.sum(axis=0), 1)
+    centred = table.values - np.where(observed, table.values, 0.0).sum(axis=0) / count
+    scale = np.sqrt(np.nansum(centred**2, axis=0) / count)
+    covariance, unseen = covariance_with_gaps(centred / np.where(scale > 0, scale, 1.0))
+    seen = observed[observed.any(axis=1)][:, start[:-1]]
+    inflation = _inflation(covariance, unseen, seen.astype(np.float64), start)
+    spread, correlation = correlation_of(covariance)
+    return len(seen), correlation, spread * scale, inflation
+
+
+def _inflation(covariance: Array, unseen: Array, seen: Array, start: Array) -> Array:
+    """A pair is only as well known as the two residuals are, on the rows that hold both."""
+    precision = np.linalg.inv(covariance)
+    known = np.array(
+        [
+            1 - np.trace(np.linalg.solve(precision[a:b, a:b], part @ precision[:, a:b])) / (b - a)
+            for a, b, part in zip(
+                start[:-1], start[1:], np.split(precision @ unseen, start[1:-1]), strict=True
+            )
+        ]
+    )
+    together = seen.T @ seen
+    share = np.minimum(known * len(seen) / np.maximum(together.diagonal(), 1), 1.0)
+    rows = together * np.outer(share, share)
+    return len(seen) / np.where(together >= FEWEST_ROWS, np.maximum(rows, 1.0), 1e-9)

@@ -1,0 +1,62 @@
+"""Best order score search."""
+
+from collections.abc import Callable
+from typing import Any
+
+from dagwright.data.table import Table
+from dagwright.knowledge import Knowledge
+from dagwright.methods import arguments as arg
+from dagwright.methods.score_based import as_result
+from dagwright.result.output import StructureOutput
+from dagwright.runtime.settings import resolve_seed
+from dagwright.runtime.watch import Watch
+from dagwright.scores.choice import make_score
+from dagwright.scores.interface import Options
+from dagwright.scores.targets import with_targets
+from dagwright.search.order import DEFAULT_RESTARTS, search_orders
+
+
+@arg.checked
+def boss(
+    data: Any,
+    *,
+    score: arg.ScoreChoice = None,
+    penalty: arg.Penalty = None,
+    restarts: arg.Restarts = None,
+    max_parents: arg.MaxParents = None,
+    env: arg.Env = None,
+    targets: arg.Targets = None,
+    categorical: arg.Categorical = None,
+    knowledge: arg.PriorKnowledge = None,
+    seed: arg.Seed = None,
+    n_jobs: arg.Jobs = None,
+    progress: arg.Progress = None,
+    time_limit: arg.TimeLimit = None,
+) -> StructureOutput:
+    """Learn a CPDAG by searching the orders of the variables, assuming that no cause is hidden.
+
+    This is BOSS (Andrews et al., 2023) with annealed restarts. With `knowledge`, or with `env` and
+    the `targets` that each domain intervened on, the result is an MPDAG.
+    """
+    watch = Watch(n_jobs, progress, time_limit)
+    table, interventions = with_targets(data, env, targets, categorical)
+    options = Options(penalty, interventions, max_parents)
+    return learn_by_orders(table, score, options, restarts, knowledge, seed, watch)
+
+
+def learn_by_orders(
+    table: Table,
+    score: str | Callable[..., Any] | None,
+    options: Options,
+    restarts: int | None,
+    knowledge: Knowledge | None,
+    seed: int | None,
+    watch: Watch,
+) -> StructureOutput:
+    constraints = knowledge and knowledge.resolve(table.labels, table.n_variables)
+    restarts, seed = DEFAULT_RESTARTS if restarts is None else int(restarts), resolve_seed(seed)
+    bound, dag = search_orders(
+        make_score(table, score, options), constraints, restarts, seed, watch
+    )
+    metadata = {"algorithm": "boss", "restarts": restarts, "seed": seed}
+    return as_result(bound, dag.parents, constraints, watch, metadata)

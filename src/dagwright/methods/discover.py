@@ -1,0 +1,90 @@
+"""One call that picks the method and the score, and says what it picked."""
+
+from typing import Annotated, Any
+
+from dagwright.data.domains import is_split, with_contexts
+from dagwright.data.table import Table
+from dagwright.methods import arguments as arg
+from dagwright.methods.boss import learn_by_orders
+from dagwright.methods.constraint_based import learn_by_tests
+from dagwright.methods.reading import read_for_scores
+from dagwright.methods.usable import Usable
+from dagwright.result.output import StructureOutput
+from dagwright.runtime.watch import Watch
+from dagwright.scores.interface import Options
+from dagwright.scores.targets import with_targets
+
+HiddenCauses = Annotated[bool, arg.Option("Allow for unmeasured common causes, and give a PAG.")]
+
+
+@arg.checked
+def discover(
+    data: Any,
+    *,
+    env: arg.Env = None,
+    targets: arg.Targets = None,
+    hidden_causes: HiddenCauses = False,
+    knowledge: arg.PriorKnowledge = None,
+    categorical: arg.Categorical = None,
+    score: arg.ScoreChoice = None,
+    penalty: arg.Penalty = None,
+    restarts: arg.Restarts = None,
+    seed: arg.Seed = None,
+    n_jobs: arg.Jobs = None,
+    progress: arg.Progress = None,
+    time_limit: arg.TimeLimit = None,
+) -> StructureOutput:
+    """Learn a causal graph with the method and the score that suit the data.
+
+    Unusable columns are set aside with a warning. `metadata["notes"]`, which the summary prints,
+    says what was chosen and what that assumes.
+    """
+    watch = Watch(n_jobs, progress, time_limit)
+    if targets is None and (env is not None or is_split(data)):
+        table, interventions = with_contexts(data, env, categorical), None
+    else:
+        table, interventions = with_targets(data, env, targets, categorical)
+    if hidden_causes and interventions is not None:
+        raise ValueError("targets cannot be combined with hidden_causes; leave targets out")
+    usable = Usable.of(table)
+    knowledge = usable.narrowed(knowledge)
+    options = Options(penalty, interventions and interventions.select(usable.kept))
+    reading = read_for_scores(usable.table, score, options, categorical is None, watch)
+    if hidden_causes or table.contexts:
+        out, method = _with_hidden_causes(reading.table, knowledge, seed, watch)
+    else:
+        out = learn_by_orders(
+            reading.table, reading.score, options, restarts, knowledge, seed, watch
+        )
+        method = (
+            "Method: order search (boss). It assumes no hidden common cause and no feedback; "
+            "if causes may be hidden, set hidden_causes."
+        )
+    out.metadata |= reading.metadata
+    out.metadata["notes"] = [
+        method,
+        *reading.notes,
+        *usable.reasons,
+        *out.metadata.get("notes", ()),
+    ]
+    return usable.restored(out)
+
+
+def _with_hidden_causes(
+    table: Table, knowledge: Any, seed: int | None, watch: Watch
+) -> tuple[StructureOutput, str]:
+    name = "fci_jci" if table.contexts else "fci"
+    out = learn_by_tests(
+        name,
+        table,
+        watch,
+        hidden=True,
+        alpha=0.01,
+        indep_test=None,
+        collider_rule="sepsets",
+        max_depth=None,
+        knowledge=knowledge,
+        repair=True,
+        seed=seed,
+    )
+    return out, f"Method: {name}. It allows hidden common causes, and assumes no feedback."

@@ -1,0 +1,79 @@
+"""The Gaussian covariance of data with gaps, by EM (Dempster, Laird and Rubin, 1977)."""
+
+import math
+
+import numpy as np
+
+from dagwright.runtime.jit import Array, kernel
+
+_MOST_ROUNDS = 200
+_PRECISION = 0.02  # in standard errors
+
+
+def covariance_with_gaps(values: Array) -> tuple[Array, Array]:
+    """The covariance of standardised columns, and the part of it that stands for unseen values.
+
+    It is consistent when values are missing at random, and needs no complete row.
+    """
+    gaps = np.isnan(values)
+    seen = ~gaps.all(axis=1)
+    filled, gaps = np.where(gaps, 0.0, values)[seen], gaps[seen]
+    n, d = filled.shape
+    rows, columns = gaps.nonzero()
+    start = np.searchsorted(rows, np.arange(n + 1))
+    # Where rows are too few to tell the columns apart, the maximum is singular. A prior of about
+    # a row's worth prevents that; it is all but off otherwise, as it would blur strong relations.
+    ridge = min(1.0, max((d / (~gaps).sum(axis=0).min()) ** 4, 1e-8)) * 0.1
+    mean, covariance, unseen = np.zeros(d), np.eye(d), np.zeros((d, d))
+    for _ in range(_MOST_ROUNDS):
+        precision = np.linalg.inv(covariance)
+        centred = filled - mean
+        centred[rows, columns] = 0.0
+        unseen = np.zeros((d, d))
+        _expect(
+            precision, centred @ precision, start, np.ascontiguousarray(columns), centred, unseen
+        )
+        shift = centred.mean(axis=0)
+        updated = (centred.T @ centred + unseen) / n - np.outer(shift, shift) + ridge * np.eye(d)
+        # The change as it shows in the partial correlations, which is what a score reads.
+        scale = np.sqrt(precision.diagonal())
+        change = precision @ (updated - covariance) @ precision / np.outer(scale, scale)
+        mean, covariance = mean + shift, updated
+        if np.abs(change).max() < _PRECISION / math.sqrt(n):
+            break
+    return covariance, unseen / n
+
+
+@kernel
+def _expect(
+    precision: Array, pull: Array, start: Array, columns: Array, centred: Array, unseen: Array
+) -> None:
+    """Fill each row's gaps with their conditional means, and add up their conditional covariances.
+
+    These are the inverse of the precision's block for the gaps, so a row costs its gaps cubed.
+    """
+    widest = 0
+    for row in range(len(centred)):
+        widest = max(widest, start[row + 1] - start[row])
+    block, pivots = np.empty((widest, widest)), np.empty(widest)
+    for row in range(len(centred)):
+        gaps = columns[start[row] : start[row + 1]]
+        m = len(gaps)
+        for a in range(m):
+            for b in range(m):
+                block[a, b] = precision[gaps[a], gaps[b]]
+        for k in range(m):  # Gauss-Jordan, in place
+            scale, block[k, k] = 1 / block[k, k], 1.0
+            for b in range(m):
+                pivots[b] = block[k, b] * scale
+            for a in range(m):
+                weight, block[a, k] = block[a, k], 0.0
+                line = block[a]
+                for b in range(m):
+                    line[b] -= weight * pivots[b]
+            for b in range(m):
+                block[k, b] = pivots[b]
+        for a in range(m):
+            for b in range(m):
+                centred[row, gaps[a]] -= block[a, b] * pull[row, gaps[b]]
+                unseen[gaps[a], gaps[b]] += block[a, b]

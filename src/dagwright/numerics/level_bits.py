@@ -1,0 +1,47 @@
+"""The rows at each level of a category as bits: a cell is counted by AND and popcount."""
+
+import numpy as np
+
+from dagwright.runtime.jit import Array, kernel, step
+from dagwright.runtime.popcount import popcount
+
+PACKED_LEVELS = 32  # a column with more has no bits
+
+
+def packed_levels(codes: Array, levels: Array) -> tuple[Array, Array]:
+    """`bits[first_bits[column] + level]`, and `first_bits`, which is -1 for a column with none."""
+    packed = np.where(levels <= PACKED_LEVELS, levels, 0)
+    first_bits = np.where(packed > 0, packed.cumsum() - packed, -1)
+    bits = np.zeros((packed.sum(), (codes.shape[1] + 63) // 64), np.int64)
+    _pack(codes, packed, first_bits, bits)
+    return bits, first_bits
+
+
+@kernel
+def _pack(codes: Array, levels: Array, first_bits: Array, bits: Array) -> None:
+    for column in range(len(codes)):
+        for word in range(bits.shape[1]):
+            part = codes[column, 64 * word : 64 * word + 64]
+            for level in range(levels[column]):
+                packed = 0
+                for bit in range(len(part)):
+                    packed |= np.int64(part[bit] == level) << bit
+                bits[first_bits[column] + level, word] = packed
+
+
+@step
+def intersect(first: Array, second: Array, both: Array) -> int:
+    count = 0
+    for word in range(len(both)):
+        shared = first[word] & second[word]
+        both[word] = shared
+        count += popcount(shared)
+    return count
+
+
+@step
+def count_shared(first: Array, second: Array) -> int:
+    count = 0
+    for word in range(len(first)):
+        count += popcount(first[word] & second[word])
+    return count

@@ -1,0 +1,193 @@
+"""BDeu and the multinomial BIC, for categories.
+
+Both are the *evidence* of the family's joint table less that of the parents' table. Evidence
+belongs to a set of variables, whichever is the node, so it is remembered by set. Small tables are
+counted from one bit a row, and large ones from rows sorted into strata.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dagwright.numerics.counts import Strata, new_strata, split_strata
+from dagwright.numerics.level_bits import count_shared, intersect
+from dagwright.runtime.jit import Array, specialise, step
+from dagwright.scores.interface import (
+    gains_of_adding,
+    gains_of_removing,
+    improving_parents,
+    local_score,
+    workspace,
+)
+from dagwright.scores.penalty import Costs, cost_of_family, cost_of_size
+
+_PACKED_CELLS = 500  # beyond this, one pass over the rows is cheaper
+
+
+class Tables(NamedTuple):
+    """After the variables come the groups, as columns with a gap in each row left out."""
+
+    codes: Array  # [column, row]
+    levels: Array
+    bits: Array
+    first_bits: Array
+    words: Array  # a random one a column; their XOR is the key of a set
+    group: Array  # each variable's, as a column
+    logs: Array
+    prior_rows: float  # BDeu's equivalent sample size, or 0 for the likelihood
+    costs: Costs
+
+
+class Tallies(NamedTuple):
+    keys: Array
+    remembered: Array
+    columns: Array  # the group, then the variables of the set
+    masks: Array  # the rows of each cell; those of depth k lie from `first_mask[k]`
+    mask_rows: Array
+    first_mask: Array
+    strata: Strata
+    split_by: Array  # what refines each depth of the masks, and of the strata; ended by -1
+
+
+@specialise(workspace, Tables, allocates=True)
+def _workspace(core: Tables) -> Tallies:
+    depth, slots, most_levels = len(core.costs.by_size) + 1, 1024, 1
+    while slots < min(64 * len(core.group) ** 2, 1 << 20):
+        slots *= 2
+    for levels in core.levels:
+        most_levels = max(most_levels, levels)
+    split_by = np.zeros((2, depth + 1), np.int64)
+    split_by[0, 0] = split_by[1, 0] = -1
+    return Tallies(
+        np.zeros(slots, np.int64),
+        np.empty(slots),
+        np.empty(depth, np.int64),
+        np.empty((2 * _PACKED_CELLS, core.bits.shape[1]), np.int64),
+        np.empty(2 * _PACKED_CELLS, np.int64),
+        np.zeros(depth + 1, np.int64),
+        new_strata(core.codes.shape[1], depth, most_levels),
+        split_by,
+    )
+
+
+@step
+def _cell(core: Tables, rows: int, prior: float, baseline: float) -> float:
+    if core.prior_rows == 0 or rows == 0:
+        return rows * core.logs[rows]
+    return math.lgamma(prior + rows) - baseline
+
+
+@step
+def _depth_kept(work: Tallies, stack: int, size: int) -> int:
+    """How many splits of the masks or strata can stay. Notes that the rest will be made."""
+    kept, split_by = 0, work.split_by[stack]
+    while kept < size and split_by[kept] == work.columns[kept]:
+        kept += 1
+    for k in range(kept, size):
+        split_by[k], split_by[k + 1] = work.columns[k], -1
+    return kept
+
+
+@step
+def _count_bits(core: Tables, work: Tallies, size: int, prior: float, baseline: float) -> float:
+    masks, first_mask = work.masks, work.first_mask
+    for k in range(_depth_kept(work, 0, size - 1), size - 1):
+        column, end = work.columns[k], first_mask[k]
+        for cell in range(first_mask[k - 1] if k else 0, max(first_mask[k], k == 0)):
+            for level in range(
+                core.first_bits[column], core.first_bits[column] + core.levels[column]
+            ):
+                whole = masks[cell] if k else core.bits[level]
+                work.mask_rows[end] = intersect(whole, core.bits[level], masks[end])
+                end += work.mask_rows[end] > 0
+        first_mask[k + 1] = end
+    total, last = 0.0, work.columns[size - 1]
+    for cell in range(first_mask[size - 2], first_mask[size - 1]):
+        left = work.mask_rows[cell]  # the last level has the rows that the others leave
+        for level in range(core.first_bits[last], core.first_bits[last] + core.levels[last] - 1):
+            rows = count_shared(masks[cell], core.bits[level]) if left else 0
+            total, left = total + _cell(core, rows, prior, baseline), left - rows
+        total += _cell(core, left, prior, baseline)
+    return total
+
+
+@step
+def _count_rows(core: Tables, work: Tallies, size: int, prior: float, baseline: float) -> float:
+    strata, depth = work.strata, size - 1
+    for k in range(_depth_kept(work, 1, depth), depth):
+        split_strata(strata, k, core.codes[work.columns[k]], core.levels[work.columns[k]], 1)
+    codes, levels = core.codes[work.columns[depth]], core.levels[work.columns[depth]]
+    total, tally = 0.0, strata.tally
+    for level in range(levels):
+        tally[level] = 0
+    for stratum in range(strata.count[depth]):
+        rows = strata.rows[depth, strata.start[depth, stratum] : strata.start[depth, stratum + 1]]
+        for row in rows:
+            tally[np.uint32(codes[row])] += 1
+        for i in range(min(levels, len(rows))):
+            level = i if levels <= len(rows) else np.int64(codes[rows[i]])
+            total, tally[level] = total + _cell(core, tally[level], prior, baseline), 0
+    return total
+
+
+@step
+def _evidence(core: Tables, work: Tallies, size: int) -> float:
+    """Of the first `size` of `work.columns`."""
+    key, cells, packed = 0, 1.0, True
+    for column in work.columns[:size]:
+        key, cells = key ^ core.words[column], cells * core.levels[column]
+        packed &= core.first_bits[column] >= 0 and (core.levels[column] > 1 or cells == 1)
+    slot = key & (len(work.keys) - 1)
+    if work.keys[slot] != key:
+        prior = core.prior_rows / cells
+        baseline = math.lgamma(prior) if prior > 0 else 0.0
+        if size == 1:
+            everything = core.bits[core.first_bits[work.columns[0]]]
+            total = _cell(core, count_shared(everything, everything), prior, baseline)
+        elif packed and cells <= _PACKED_CELLS:
+            total = _count_bits(core, work, size, prior, baseline)
+        else:
+            total = _count_rows(core, work, size, prior, baseline)
+        work.keys[slot], work.remembered[slot] = key, 2 * total
+    return work.remembered[slot] - core.costs.per_parameter * cells
+
+
+@specialise(local_score, Tables)
+def _local_score(core: Tables, work: Tallies, node: int, parents: Array, size: int) -> float:
+    if cost_of_size(core.costs, size) == math.inf:
+        return -math.inf
+    work.columns[0], work.columns[size + 1] = core.group[node], node
+    for k in range(size):
+        work.columns[k + 1] = parents[k]
+    fit = _evidence(core, work, size + 2) - _evidence(core, work, size + 1)
+    return fit - cost_of_family(core.costs, node, parents, size)
+
+
+@specialise(gains_of_adding, Tables)
+def _gains_of_adding(
+    core: Tables,
+    work: Tallies,
+    node: int,
+    parents: Array,
+    size: int,
+    candidates: Array,
+    count: int,
+    gains: Array,
+) -> None:
+    """Each candidate comes last in its two sets, so that all share the cells before it."""
+    if cost_of_size(core.costs, size + 1) == math.inf:
+        for i in range(count):
+            gains[i] = -math.inf
+        return
+    before = local_score(core, work, node, parents, size) + cost_of_size(core.costs, size + 1)
+    for i in range(count):
+        work.columns[size + 2] = candidates[i]
+        gains[i] = _evidence(core, work, size + 3) - before
+    for i in range(count):
+        work.columns[size + 1] = candidates[i]
+        gains[i] -= _evidence(core, work, size + 2)
+
+
+specialise(gains_of_removing, Tables)(gains_of_removing)
+specialise(improving_parents, Tables)(improving_parents)

@@ -1,0 +1,94 @@
+"""One thread's order search: descends to a local optimum, or wanders under heat."""
+
+from typing import Any
+
+import numpy as np
+
+from dagwright.numerics.lists import Lists
+from dagwright.runtime.jit import Array, kernel
+from dagwright.runtime.signals import should_stop
+from dagwright.scores.interface import Score, workspace
+from dagwright.search.crossover import Dag
+from dagwright.search.families import ENTRIES, FULL, PARENTS, POOLED, SIZE, TOLERANCE, Families
+from dagwright.search.reinsertion import Arrangement, arrange, reinsert
+
+_ENTRIES_PER_VARIABLE = 256
+_POOLED_PER_ENTRY = 32
+_MOST_ENTRIES = 1 << 20  # unless the current families need more
+
+
+class Climber:
+    """What it remembers saves time, and never changes where it goes."""
+
+    def __init__(self, score: Score, rules: Array, ranking: Array, signals: Array) -> None:
+        self.score, self.signals, self._ranking = score, signals, ranking
+        d = len(ranking)
+        words = np.random.default_rng(0).integers(1 << 62, size=(2, d))
+        self._fixed = words, rules, ranking.argsort()
+        self._work = score.runnable(_new_workspace)(score.core)
+        capacity = min(_ENTRIES_PER_VARIABLE * d, _MOST_ENTRIES)
+        self._families = Families.empty(capacity, capacity * _POOLED_PER_ENTRY, *self._fixed)
+
+    def start(self, order: Array, parents: Lists) -> None:
+        """Take this order, and settle each family from these parents."""
+        while True:
+            self._state = Arrangement.of(order)
+            self.score.runnable(arrange)(*self._context(), *parents, self.signals)
+            if not self._families.counters[FULL]:
+                return
+            self._forget(must_grow=True)
+
+    def rescore(self, score: Score) -> None:
+        dag, self.score = self.dag(), score
+        self._families.slots.fill(0)
+        self._families.counters[:] = 1, 0, 0
+        self.start(dag.order, dag.parents)
+
+    def sweep(self, rng: np.random.Generator, heat: float) -> None:
+        """Move every variable once."""
+        nodes, chances = rng.permutation(self._ranking), rng.random((len(self._ranking), 2))
+        move, fresh = self.score.runnable(reinsert), False
+        while True:
+            done = move(*self._context(), nodes, chances, heat, self.score.edge_price, self.signals)
+            if not self._families.counters[FULL]:
+                return
+            dag = self.dag()
+            self._forget(must_grow=fresh and done < len(self._ranking) / 100)
+            self.start(dag.order, dag.parents)
+            nodes, chances, fresh = nodes[done:], chances[done:], True
+
+    def descend(self, rng: np.random.Generator, patience: int) -> None:
+        """Sweep until the score has stood still `patience` times. Ties move, to cross plateaus."""
+        total, idle = self.total(), 0
+        while idle < patience and not should_stop(self.signals):
+            self.sweep(rng, 0.0)
+            before, total = total, self.total()
+            idle = 0 if total > before + 100 * TOLERANCE else idle + 1
+
+    def total(self) -> float:
+        return float(self._families.scores[self._state.entry].sum())
+
+    def dag(self) -> Dag:
+        families, entry = self._families, self._state.entry
+        sizes, firsts = families.entries[entry, SIZE], families.entries[entry, PARENTS]
+        parents = Lists.gathered(firsts, firsts + sizes, families.pool)
+        return Dag(self._state.order.copy(), parents, families.scores[entry])
+
+    def _context(self) -> tuple[Any, ...]:
+        return self.score.core, self._work, self._families, self._state
+
+    def _forget(self, must_grow: bool) -> None:
+        """Replace the full table. Whichever part ran out doubles, up to a limit."""
+        families = self._families
+        capacity, pooled = len(families.keys), len(families.pool)
+        if 2 * families.counters[ENTRIES] > capacity and (must_grow or capacity < _MOST_ENTRIES):
+            capacity *= 2
+        small = pooled < _MOST_ENTRIES * _POOLED_PER_ENTRY
+        if 2 * families.counters[POOLED] > pooled and (must_grow or small):
+            pooled *= 2
+        self._families = Families.empty(capacity, pooled, *self._fixed)
+
+
+@kernel
+def _new_workspace(core: Any) -> Any:
+    return workspace(core)

@@ -1,0 +1,176 @@
+"""Remembers each family that a search has met, with the steps that would improve it.
+
+This makes stepwise regression a walk through a table, in the spirit of the grow-shrink trees of
+Andrews et al. (2023). An entry says nothing of any order, so it serves all of them.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dagwright.runtime.jit import Array, step
+from dagwright.scores.interface import gains_of_removing, improving_parents, local_score
+
+TOLERANCE = 1e-6  # scores closer than this are equal, so that rounding decides nothing
+
+# The fields of an entry. Its parents, and the variables that it wants, are spans of `pool`.
+NODE, PARENTS, SIZE, WANTED, N_WANTED, WORST = range(6)
+# The counters. Once FULL is set, results are void until the table is replaced.
+ENTRIES, POOLED, FULL = range(3)
+
+
+class Families(NamedTuple):
+    slots: Array  # open addressing by key; 0 is free
+    keys: Array  # the XOR of a random word for the node and one for each parent
+    entries: Array
+    scores: Array
+    pool: Array
+    pool_gains: Array
+    counters: Array
+    words: Array
+    rules: Array  # [node, parent]: 1 required, -1 forbidden; one row of zeros without knowledge
+    rank: Array  # breaks ties
+    parents: Array  # scratch, as are the two below
+    found: Array
+    gains: Array
+
+    @staticmethod
+    def empty(capacity: int, pooled: int, words: Array, rules: Array, rank: Array) -> "Families":
+        d = len(rank)
+        return Families(
+            np.zeros(2 << capacity.bit_length(), np.int32),
+            np.empty(capacity, np.int64),
+            np.empty((capacity, 6), np.int32),
+            np.empty(capacity),
+            np.empty(pooled, np.uint16),
+            np.empty(pooled, np.float32),
+            np.array([1, 0, 0]),
+            words,
+            rules,
+            rank,
+            np.empty(d + 1, np.int64),
+            np.empty(d, np.int64),
+            np.empty(d),
+        )
+
+
+@step
+def rule_for(families: Families, node: int, parent: int) -> int:
+    return families.rules[min(node, len(families.rules) - 1), parent]
+
+
+@step
+def _slot_of(families: Families, key: int) -> int:
+    last = len(families.slots) - 1
+    slot = key & last
+    while families.slots[slot] and families.keys[families.slots[slot]] != key:
+        slot = (slot + 1) & last
+    return slot
+
+
+@step
+def _has_room(families: Families) -> bool:
+    counters = families.counters
+    spare = len(families.pool) - counters[POOLED]
+    if counters[ENTRIES] == len(families.keys) or spare < len(families.rank):
+        counters[FULL] = 1
+    return not counters[FULL]
+
+
+@step
+def _unpack(families: Families, entry: int, without: int) -> int:
+    """Copy the entry's parents, less one, to the scratch list. Returns their number."""
+    first, size = families.entries[entry, PARENTS], 0
+    for k in range(first, first + families.entries[entry, SIZE]):
+        families.parents[size] = families.pool[k]
+        size += families.pool[k] != without
+    return size
+
+
+@step
+def entry_of(core: Any, work: Any, families: Families, node: int, size: int) -> int:
+    """The entry of the node with the first `size` of the scratch parents; 0 if there is no room."""
+    parents, key = families.parents, families.words[0, node]
+    for k in range(size):
+        key ^= families.words[1, parents[k]]
+    slot = _slot_of(families, key)
+    if families.slots[slot] or not _has_room(families):
+        return families.slots[slot]
+    entry, first = families.counters[ENTRIES], families.counters[POOLED]
+    families.counters[ENTRIES], families.counters[POOLED] = entry + 1, first + size
+    families.slots[slot], families.keys[entry] = entry, key
+    families.scores[entry] = local_score(core, work, node, parents, size)
+    gains_of_removing(core, work, node, parents, size, families.gains)
+    worst, most = -1, np.float32(TOLERANCE)
+    for k in range(size):
+        families.pool[first + k] = parents[k]
+        gain = np.float32(families.gains[k])
+        better = gain > most or (gain == most and families.rank[parents[k]] < families.rank[worst])
+        if better and rule_for(families, node, parents[k]) <= 0:
+            worst, most = parents[k], gain
+    row = families.entries[entry]
+    row[NODE], row[PARENTS], row[SIZE], row[WORST] = node, first, size, worst
+    row[WANTED], row[N_WANTED] = -1, 0
+    return entry
+
+
+@step
+def list_wanted(core: Any, work: Any, families: Families, entry: int) -> None:
+    """Work out, once, which variables would improve the family as one more parent."""
+    row = families.entries[entry]
+    if row[WANTED] >= 0 or not _has_room(families):
+        return
+    node, size, found = np.int64(row[NODE]), _unpack(families, entry, np.int64(-1)), families.found
+    count = improving_parents(core, work, node, families.parents, size, found, families.gains)
+    row[WANTED] = end = families.counters[POOLED]
+    for i in range(count):
+        families.pool[end], families.pool_gains[end] = found[i], families.gains[i]
+        end += families.gains[i] > TOLERANCE and rule_for(families, node, found[i]) >= 0
+    row[N_WANTED], families.counters[POOLED] = end - row[WANTED], end
+
+
+@step
+def _toggled(core: Any, work: Any, families: Families, entry: int, variable: int) -> int:
+    """The entry with one parent more or fewer, or the same entry if there is no room."""
+    other = families.slots[_slot_of(families, families.keys[entry] ^ families.words[1, variable])]
+    if other:
+        return np.int64(other)
+    size = _unpack(families, entry, variable)
+    if size == families.entries[entry, SIZE]:
+        families.parents[size] = variable
+        size += 1
+    made = entry_of(core, work, families, np.int64(families.entries[entry, NODE]), size)
+    return np.int64(made) if made else entry
+
+
+@step
+def _most_wanted(families: Families, entry: int, position: Array, bound: int) -> int:
+    first, best, most = families.entries[entry, WANTED], -1, np.float32(0.0)
+    for i in range(first, first + families.entries[entry, N_WANTED]):
+        candidate, gain = families.pool[i], families.pool_gains[i]
+        if gain >= most and position[candidate] < bound:  # noqa: SIM102
+            if gain > most or families.rank[candidate] < families.rank[best]:
+                best, most = np.int64(candidate), gain
+    return best
+
+
+@step
+def settle(
+    core: Any, work: Any, families: Families, entry: int, lost: int, position: Array, bound: int
+) -> int:
+    """Drop the parent `lost`, unless that is -1, then shrink and grow until no step helps.
+
+    Parents come from the variables whose position is below `bound`.
+    """
+    if lost >= 0:
+        entry = _toggled(core, work, families, entry, lost)
+    while True:
+        change = np.int64(families.entries[entry, WORST])
+        if change < 0:
+            list_wanted(core, work, families, entry)
+            change = _most_wanted(families, entry, position, bound)
+        other = _toggled(core, work, families, entry, change) if change >= 0 else entry
+        if not families.scores[other] > families.scores[entry]:
+            list_wanted(core, work, families, entry)
+            return entry
+        entry = other
