@@ -48,9 +48,8 @@ def equal_variance(
     ratio = float(noise.max() / noise.min())
     notes = [READS_UNITS, *_if_standardized(problem.covariance.diagonal())]
     deviation = math.sqrt((_NOISE_KURTOSIS - 1) / table.n_rows)  # of a log variance
-    if len(notes) == 1 and math.log(ratio) > 2 * deviation * math.sqrt(
-        2 * math.log(20 * len(order))
-    ):
+    chance_range = 2 * deviation * math.sqrt(2 * math.log(20 * len(order)))
+    if len(notes) == 1 and math.log(ratio) > chance_range:
         notes += doubt(
             f"The fitted noise variances differ by a factor of {ratio:.3g}, so they are not equal "
             "in these units, and the directions are unreliable. Use direct_lingam or boss."
