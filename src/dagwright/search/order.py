@@ -23,10 +23,20 @@ _GAINS_PER_PAIR = 100  # a generous guess at the work of one descent
 
 
 def search_orders(
-    score: Score, constraints: Constraints | None, restarts: int, seed: int, watch: Watch
+    score: Score,
+    constraints: Constraints | None,
+    restarts: int,
+    seed: int,
+    watch: Watch,
+    start: Array | None = None,
 ) -> tuple[Score, Dag]:
-    """The best DAG found, and the score with the penalty that it was found under."""
+    """The best DAG found, and the score with the penalty that it was found under.
+
+    `start` is an order to begin from, with the cause of each required edge first.
+    """
     search = _Search(score, constraints, seed, watch)
+    if start is not None:
+        search.best = search.best._replace(order=start)
     search.descend()
     search.restart(restarts)
     return search.score, search.best
