@@ -48,7 +48,7 @@ class Conditioning:
         ]
         self.parts = [slice(starts[0], starts[-1]) for starts in bounds]
         self._regressions = [
-            regress(standardized(self.points[:, part]), starts - starts[0])
+            regress(standardized(np.ascontiguousarray(self.points[:, part])), starts - starts[0])
             for part, starts in zip(self.parts, bounds, strict=True)
         ]
 
@@ -61,24 +61,20 @@ class Conditioning:
 
     def noise(self, column: int) -> Noise | None:
         """None when the set determines the column."""
-        values, freedom, squares = self.values(column), 0.0, 0.0
+        values, freedom, rows = self.values(column), 0.0, 0
         for part, regression in zip(self.parts, self._regressions, strict=True):
             fit = regression.fit(values[part])
-            if fit.residuals @ fit.residuals > SINGULAR * len(fit.kept):
-                values[part] = tamed(fit.residuals / np.sqrt(fit.kept))
-                freedom, squares = freedom + fit.freedom, squares + fit.kept @ fit.kept
+            if fit.residuals @ fit.residuals > SINGULAR * len(fit.residuals):
+                values[part] = tamed(fit.residuals[None])
+                freedom, rows = freedom + fit.freedom, rows + len(fit.residuals)
             else:
                 values[part] = 0.0
-        return Noise(values, freedom / squares) if squares > 0 else None
+        return Noise(values, rows / freedom) if rows else None
 
-    def residuals(self, features: Array, rescaled: bool = False) -> Array:
-        """What is left of each feature; if `rescaled`, with the same variance in every row."""
-        left = np.empty_like(features)
-        for part, regression in zip(self.parts, self._regressions, strict=True):
-            left[:, part] = regression.residuals(features[:, part])
-            if rescaled:
-                left[:, part] /= np.sqrt(regression.kept)
-        return left
+    def residuals(self, features: Array) -> Array:
+        pairs = zip(self.parts, self._regressions, strict=True)
+        left = [regression.residuals(features[:, part]) for part, regression in pairs]
+        return left[0] if len(left) == 1 else np.concatenate(left, axis=1)
 
     def remembered(self, compute: Callable[..., Any], *arguments: Any) -> Any:
         """`compute(self, *arguments)`, which the queries on this set share."""

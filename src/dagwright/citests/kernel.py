@@ -42,7 +42,7 @@ class KernelTest(NonlinearTest):
     finds_varying = True  # dependence that changes with the given variables, and cancels overall
 
     def cost(self, n: int) -> float:
-        return 2e-4 + 2e-6 * n
+        return 2e-4 + 1e-6 * n
 
     def strength(self, x: int, y: int, given: Conditioning) -> float:
         is_change = y >= self.table.n_variables
@@ -78,7 +78,7 @@ class KernelTest(NonlinearTest):
         weights = np.ones((1, n))
         if varying and k:
             near = tamed(standardized(given.points))
-            weights = self.features(near, _WEIGHT_WIDTH * math.sqrt(k), 2 * k + 2)
+            weights = self.features(near, _WEIGHT_WIDTH * math.sqrt(k), 2 * k + 2).astype(float)
         if len(given.parts) == 1:
             return weights
         within = np.zeros((len(given.parts), n))
@@ -91,7 +91,7 @@ class RandomFeatureTest(KernelTest):
     """RCoT (Strobl, Zhang and Visweswaran, 2019): random Fourier features stand in for kernels."""
 
     name, cheaper, many_rows, most_rows = "rcot", "fisherz", math.inf, 1_000_000
-    noise_rank, resolution, finds_varying, is_seeded = 6, 2.2, False, True
+    noise_rank, resolution, finds_varying, is_seeded = 6, 2.5, False, True
 
     def cost(self, n: int) -> float:
         return 1e-4 + 2e-7 * n
@@ -112,7 +112,7 @@ class ProcessTest(KernelTest):
     name, noise_rank, finds_varying, is_seeded = "gpdc", 12, False, True
 
     def cost(self, n: int) -> float:
-        return 2e-3 + 1e-5 * n
+        return 5e-4 + 4e-6 * n
 
     def regression(self, points: Array, starts: Array) -> Regression:
         return GaussianProcess(points, starts, _PROCESS_WIDTHS, _PROCESS_FEATURES)

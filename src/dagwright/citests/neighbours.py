@@ -15,6 +15,7 @@ _NEIGHBOUR_SHARE = 0.1
 _CELL = 10  # the most rows that are shuffled among themselves
 _MOST_ANCHORS = 600
 _FAR = 32_767
+_LANES = 64  # loops run on to a multiple of this, as a remainder would not be vectorised
 _SHUFFLES = (480, 5000)
 
 
@@ -66,31 +67,36 @@ class NeighbourTest(NonlinearTest):
             return _ranks(values.take(order, axis=1), given.parts, rng)
 
         ranks = ranked(given.points)
-        others = second[order].astype(np.int16) if is_category else ranked(second[None])[0]
+        others = (
+            np.pad(second[order].astype(np.int16), (0, _LANES))
+            if is_category
+            else ranked(second[None])[0]
+        )
         anchors = _anchors(given.parts, others if is_category else np.zeros_like(others))
         if not len(anchors):
             return math.inf
         # At half scale, the set takes less of the resolution that the two residuals need.
         space = Space(others, is_category, ranks // 2, anchors, self._digamma)
-        cells = _cells(ranks, given.strata)
+        cells = _cells(ranks[:, :-_LANES], given.strata)
         by_cell, noise_in_order = cells.argsort(kind="stable"), first.values[order]
 
         def information(values: Array) -> Array:
             # Shuffled values are regressed too, as the real ones were (Freedman and Lane, 1983).
-            return _information(ranked(given.residuals(values, rescaled=True)), space)
+            return _information(ranked(given.residuals(values)), space)
 
         def shuffled(count: int) -> Array:
             values = np.empty((count, len(order)))
             values[:, by_cell] = noise_in_order[(cells + rng.random(values.shape)).argsort(axis=1)]
             return information(values.take(place, axis=1))
 
-        return -2 * sequential_log_p(information(first.values[None])[0], shuffled, self._shuffles)
+        observed = information(first.values[None])[0]
+        return -2 * sequential_log_p(observed, shuffled, self._shuffles, self.options.alpha)
 
 
 def _ranks(values: Array, parts: list[slice], rng: np.random.Generator) -> Array:
-    """The ranks within each part, with ties broken at random."""
+    """The ranks within each part, with ties broken at random; then padding."""
     values = values + 1e-6 * rng.random(values.shape)
-    ranks = np.empty(values.shape, np.int16)
+    ranks = np.zeros((len(values), values.shape[1] + _LANES), np.int16)
     for part in parts:
         order = values[:, part].argsort(axis=1)
         np.put_along_axis(ranks[:, part], order, np.arange(order.shape[1]), axis=1)
@@ -126,28 +132,40 @@ def _information(xs: Array, space: Space) -> Array:
     distances = np.empty((4, xs.shape[1]), np.int16)
     for anchor in space.anchors:
         i, first, last, neighbours = anchor[0], anchor[1], anchor[2], anchor[3]
-        n = last - first
+        n = (last - first + _LANES - 1) // _LANES * _LANES
+        span = slice(first, first + n)
         z, yz, xz, xyz = distances[0, :n], distances[1, :n], distances[2, :n], distances[3, :n]
         for j in range(n):
-            z[j] = 0
+            z[j] = 0 if first + j < last else _FAR
         for axis in range(len(space.given)):
-            _widen(z, space.given[axis, first:last], space.given[axis, i], z)
-        _widen(z, space.y[first:last], space.y[i], yz)
+            _widen(z, space.given[axis, span], space.given[axis, i], z)
+        _widen(z, space.y[span], space.y[i], yz)
         for j in range(n if space.y_is_category else 0):
             yz[j] = z[j] if space.y[first + j] == space.y[i] else _FAR
+        radius = n // 4 + 1
         for b in range(len(xs)):
-            _widen(z, xs[b, first:last], xs[b, i], xz)
-            _widen(yz, xs[b, first:last], xs[b, i], xyz)
-            radius, beyond = 1, n
-            while beyond - radius > 1:
-                middle = (radius + beyond) // 2
-                if _closer(xyz, middle) <= neighbours:
-                    radius = middle
-                else:
-                    beyond = middle
+            _widen(z, xs[b, span], xs[b, i], xz)
+            _widen(yz, xs[b, span], xs[b, i], xyz)
+            radius = _radius(xyz, neighbours, radius)
             terms = space.digamma[_closer(xz, radius)] + space.digamma[_closer(yz, radius)]
             totals[b] += (space.digamma[_closer(z, radius)] - terms) / len(space.anchors)
     return totals
+
+
+@step
+def _radius(distances: Array, neighbours: int, guess: int) -> int:
+    """The distance of that neighbour, by bisection that starts from a bracket round `guess`."""
+    low, high = 1, len(distances)
+    middle, stride = min(guess, high - 1), 2
+    while high - low > 1:
+        if _closer(distances, middle) <= neighbours:
+            low, middle = middle, middle + stride
+        else:
+            high, middle = middle, middle - stride
+        stride *= 2
+        if not low < middle < high:
+            middle = (low + high) // 2
+    return low
 
 
 # Numba widens every integer to 64 bits. The casts let the compiler keep 16 in a vector lane.

@@ -24,6 +24,7 @@ _BASIS_VALUES = 2**26
 _REMEMBERED_QUERIES = 2**18
 _SPARE_ROWS = 3
 _ROWS_PER_FEATURE = 3
+_SECONDS_PER_THREAD = 5e-4  # threads on shorter queries only queue for the interpreter
 _HOUR = 3600.0
 
 
@@ -35,19 +36,20 @@ class NonlinearTest(PythonTest):
     many_rows: float = 20_000  # beyond which it warns
     most_rows = 100_000
     is_seeded = False
-    resolution = 2.6  # features for a given variable, over the fourth root of the rows
+    resolution = 3.6  # features for a given variable, over the fifth root of the rows
 
     def __init__(self, table: Table, options: Options) -> None:
         super().__init__(table)
         n = len(table.values)
         self.options, self.max_size, self.seconds = options, n - _SPARE_ROWS, self.cost(n)
         self._check_size(n)
+        self.threads = max(1, int(self.seconds / _SECONDS_PER_THREAD))
         if self.is_seeded:
             self.metadata["seed"] = options.seed
         self._columns, self._rank = _canonical(table)
         self._observed = ~np.isnan(self._columns)
         self._has_gaps = (~self._observed.all(axis=1)).tolist()
-        room = max(1, _CACHED_VALUES // (n * (100 + 8 * min(table.n_columns, 30))))
+        room = max(1, _CACHED_VALUES // (n * 80))
         self._conditioning = lru_cache(room)(self._condition_on)
         self._answer = lru_cache(_REMEMBERED_QUERIES)(self._compute)
 
@@ -64,7 +66,7 @@ class NonlinearTest(PythonTest):
 
     def regression(self, points: Array, starts: Array) -> Regression:
         n = points.shape[1]
-        rank = round(self.resolution * min(n, 20_000) ** 0.25)
+        rank = round(self.resolution * min(n, 20_000) ** 0.2)
         room = min((n - len(starts)) // _ROWS_PER_FEATURE, _BASIS_VALUES // n)
         basis = regression_basis(points, self.features, 8 / rank, rank, room)
         return Projection(points, starts, basis)

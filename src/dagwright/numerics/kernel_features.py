@@ -9,24 +9,46 @@ import numpy as np
 
 from dagwright.runtime.jit import Array, kernel
 
-_TAIL_SCALE = 3.0
+_TAIL_START = 4.0
+_GAUSSIAN_ROOT = 0.8222  # the mean square root of |N(0, 1)|
 
 
-def standardized(values: Array) -> Array:
+@kernel
+def standardized(points: Array) -> Array:
     """Each row with mean 0 and variance 1. A constant row becomes 0."""
-    centred = values - values[..., :1]  # exact, so that a large offset costs no precision
-    centred -= centred.mean(axis=-1, keepdims=True)
-    spread = np.sqrt((centred * centred).mean(axis=-1, keepdims=True))
-    return centred / np.where(spread > 0, spread, 1.0)
+    scaled, n = np.empty(points.shape), points.shape[1]
+    for axis in range(len(points)):
+        row, origin, total, squares = scaled[axis], points[axis, 0], 0.0, 0.0
+        for i in range(n):
+            row[i] = points[axis, i] - origin  # exact, so that a large offset costs no precision
+        for i in range(n):
+            total += row[i]
+        for i in range(n):
+            row[i] -= total / n
+            squares += row[i] * row[i]
+        scale = math.sqrt(n / squares) if squares > 0 else 0.0
+        for i in range(n):
+            row[i] *= scale
+    return scaled
 
 
+@kernel
 def tamed(centred: Array) -> Array:
-    """Each row on the scale of its bulk, with far values drawn in smoothly.
+    """Each row on the scale of its bulk, with far values drawn in smoothly to a fourth root.
 
-    Gaussian data hardly change. With heavy tails, one kernel width can then serve every row.
+    Gaussian data hardly change. With heavy tails, one kernel width can then serve every point.
     """
-    bulk = np.sqrt(np.abs(centred)).mean(axis=-1, keepdims=True) ** 2 / 0.676  # 1 for N(0, 1)
-    return _TAIL_SCALE * np.arcsinh(centred / (_TAIL_SCALE * np.where(bulk > 0, bulk, 1.0)))
+    near, n = np.empty(centred.shape), centred.shape[1]
+    for axis in range(len(centred)):
+        roots = 0.0
+        for i in range(n):
+            roots += math.sqrt(abs(centred[axis, i]))
+        scale = (_GAUSSIAN_ROOT * n / roots) ** 2 if roots > 0 else 0.0
+        for i in range(n):
+            value = centred[axis, i] * scale
+            root = math.sqrt(math.sqrt(1 + (value / _TAIL_START) ** 2))
+            near[axis, i] = value / (root * math.sqrt(root))
+    return near
 
 
 def mid_ranks(values: Array) -> Array:
@@ -102,8 +124,11 @@ def fourier_features(points: Array, frequencies: Array) -> Array:
     """A sine and a cosine for each frequency (Rahimi and Recht, 2007)."""
     # In single precision these are ten times as fast.
     angles = np.dot(frequencies, points).astype(np.float32)
-    waves = np.concatenate((np.cos(angles), np.sin(angles)))
-    return np.multiply(waves, 1 / math.sqrt(len(frequencies)), dtype=np.float64)
+    waves = np.empty((2, *angles.shape), np.float32)
+    np.cos(angles, out=waves[0])
+    np.sin(angles, out=waves[1])
+    waves *= len(frequencies) ** -0.5
+    return waves.reshape(-1, points.shape[1])
 
 
 def distance_features(fractions: Array, rank: int) -> Array:

@@ -7,6 +7,7 @@ from dagwright.runtime.jit import Array
 _CENTRES = np.linspace(-2.8, 2.8, 11)[:, None]
 _WIDTH = 0.6
 _STEPS = 4
+_SETTLED = 4.0  # a gain in squared error, in units of the noise variance
 _RIDGE = 1e-7
 
 
@@ -33,7 +34,7 @@ def fit_index(points: Array, target: Array) -> Array:
         across = white - np.outer(direction, direction @ white)
         step = _solve(across * gradient, target - fitted)
         moved = _curve(white, target, direction + step)
-        if moved[0] >= misfit:
+        if moved[0] >= misfit - _SETTLED * misfit / len(target):
             break
         misfit, direction, fitted, gradient = moved
     return fitted
