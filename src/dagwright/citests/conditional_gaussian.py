@@ -67,6 +67,7 @@ class ConditionalGaussianTest(IndependenceTest):
             np.empty(0, np.int64),
             nothing.astype(np.int64),
             0,
+            0,
         )
         self.core = Mixed(
             categories_of(table),
@@ -200,7 +201,7 @@ def _log_p_number(
 @step
 def _model(core: Mixed, values: Array, start: Array) -> DomainModel:
     cells = core.cells
-    cells = Cells(values, cells.observed, cells.sums, start, cells.codes, 0)
+    cells = Cells(values, cells.observed, cells.sums, start, cells.codes, 0, 0)
     return DomainModel(cells, False, core.mean_only)
 
 

@@ -2,7 +2,8 @@
 
 Two variables are compared within each stratum of the given contexts, so their mechanisms may
 differ between domains. A context and a variable are independent when the variable's regression
-has the same intercept, slopes and noise spread at every level of the context.
+has the same intercept, slopes and noise spread at every level of the context. A numeric
+context acts linearly within each of its windows, and the windows serve as its levels.
 """
 
 import math
@@ -52,7 +53,7 @@ class Scratch(NamedTuple):
 class DomainGaussianTest(IndependenceTest):
     def __init__(self, table: Table, student: bool, mean_only: bool) -> None:
         super().__init__(table)
-        cells = cells_of(table)
+        cells = cells_of(table, windows=not mean_only)
         self.core = DomainModel(cells, student, mean_only)
         self.max_size = table.n_rows - 3
         self.seconds = 5e-7 + table.n_rows * (1e-10 if len(cells.sums) else 3e-9)
@@ -61,7 +62,7 @@ class DomainGaussianTest(IndependenceTest):
         """With gaps alone, z or t as on complete data. With domains, -2 log p."""
         from scipy.special import ndtri_exp, stdtrit
 
-        if self.table.levels:
+        if self.table.contexts:
             return query.strength
         log_tail, freedom = -query.strength / 2 - math.log(2), query.rows - len(query.given) - 2
         return -(stdtrit(freedom, math.exp(log_tail)) if self.core.student else ndtri_exp(log_tail))
@@ -96,31 +97,41 @@ def _measure(
         if variable < cells.constant:
             work.columns[given] = variable
             given += 1
-        else:
-            n_strata = split_groups(cells, variable - cells.constant, work.strata, work.table)
+        if variable >= cells.first_context:
+            n_strata = split_groups(cells, variable - cells.first_context, work.strata, work.table)
     for t in range(count):
         x, y = batch.variables[0], batch.variables[batch.targets[t]]
         x, y = min(x, y), max(x, y)
-        work.columns[given], work.columns[given + 1] = x, y
-        used, n_groups = given + 2, n_strata
-        for cell in range(n_cells):
-            work.groups[0, cell] = work.strata[0, cell]
-        if x >= cells.constant:
+        if x >= cells.first_context:
             batch.strengths[t] = math.inf
             continue
-        if y >= cells.constant:
-            used = given + 1
-            n_groups = split_groups(cells, y - cells.constant, work.groups, work.table)
+        is_number = y < cells.constant
+        used = given + 1 + is_number
+        work.columns[given], work.columns[used - 1] = y, x
         if kept < 0 or len(cells.observed):
             mark_rows(cells, work.columns, used, work.weights)
             kept = 0
-        sum_products(cells, work.columns, used, work.weights, work.groups[0], n_groups, work.sums)
-        if len(cells.observed) and not enough_rows(work, used, n_groups, size, batch.rows_read):
-            batch.strengths[t] = math.nan
-        elif y < cells.constant:
-            batch.strengths[t] = -2 * log_p_dependence(core, work, used, n_groups)
-        else:
-            batch.strengths[t] = -2 * _log_p_context(core, work, used, n_strata, n_groups)
+        log_p = 0.0
+        # A numeric context is tested twice: as a number, and then by its windows.
+        for by_level in range(1 - is_number, 1 + (y >= cells.first_context)):
+            groups, n_groups = work.groups, n_strata
+            for cell in range(n_cells):
+                groups[0, cell] = work.strata[0, cell]
+            if by_level:
+                n_groups = split_groups(cells, y - cells.first_context, groups, work.table)
+            sum_products(cells, work.columns, used, work.weights, groups[0], n_groups, work.sums)
+            if len(cells.observed) and not enough_rows(work, used, n_groups, size, batch.rows_read):
+                log_p = math.nan
+                break
+            if not by_level:
+                log_p = log_p_dependence(core, work, used, n_groups)
+                continue
+            change = _log_p_context(core, work, used, n_strata, n_groups)
+            if not is_number:
+                log_p = change
+            elif change > -math.inf:
+                log_p = combined(log_p, change, 0.5)
+        batch.strengths[t] = -2 * log_p
 
 
 @step

@@ -1,6 +1,7 @@
 """Sums of products by domain, and the regressions that follow from them.
 
-A *cell* holds the rows that share one value of every context. A query merges cells into groups.
+A *cell* holds the rows that share one value of every context, or one window of it if it is a
+number. A query merges cells into groups.
 """
 
 import math
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dagwright.data.domains import context_codes
 from dagwright.data.table import Table
 from dagwright.numerics.dependence import SINGULAR
 from dagwright.runtime.jit import Array, step
@@ -24,12 +26,13 @@ class Cells(NamedTuple):
     sums: Array  # [column, column, cell], with the total as the last cell; empty if not stored
     start: Array  # each cell's first row
     codes: Array  # [context, cell]
-    constant: int  # also the position of the first categorical context in the table
+    first_context: int
+    constant: int  # numeric contexts come before it, as columns too
 
 
-def cells_of(table: Table) -> Cells:
+def cells_of(table: Table, windows: bool) -> Cells:
     d = table.n_columns - sum(c in table.levels for c in range(table.n_variables, table.n_columns))
-    contexts = table.values[:, d:].astype(np.int64).T
+    contexts = context_codes(table, None if windows else 1)
     order = np.lexsort(contexts) if len(contexts) else np.arange(table.n_rows)
     contexts = contexts[:, order]
     changes = np.flatnonzero((contexts[:, 1:] != contexts[:, :-1]).any(axis=0)) + 1
@@ -53,7 +56,8 @@ def cells_of(table: Table) -> Cells:
     if table.is_complete and len(start) * (d + 1) ** 2 <= _MAX_STORED:
         products = [block @ block.T for block in np.split(columns, changes, axis=1)]
         sums = np.stack([*products, sum(products)], axis=2)
-    return Cells(columns, observed, sums, start, np.ascontiguousarray(contexts[:, start[:-1]]), d)
+    codes = np.ascontiguousarray(contexts[:, start[:-1]])
+    return Cells(columns, observed, sums, start, codes, table.n_variables, d)
 
 
 @step

@@ -8,13 +8,10 @@ from dagwright.data.table import Table
 
 
 def fisherz(table: Table, options: Options, student: bool = False) -> IndependenceTest:
-    if len(table.levels) < len(table.contexts) and options.changes == "any":  # a dose or a time
-        from dagwright.citests.contexts import ChangeFindingTest
-
-        return ChangeFindingTest(DomainGaussianTest(table, student, mean_only=False), options)
-    if table.is_complete and not table.levels:
+    mean_only = options.changes == "mean"
+    if table.is_complete and not table.levels and (mean_only or not table.contexts):
         return PartialCorrelationTest(table, student)
-    return DomainGaussianTest(table, student, mean_only=options.changes == "mean")
+    return DomainGaussianTest(table, student, mean_only)
 
 
 def student_t(table: Table, options: Options) -> IndependenceTest:

@@ -11,6 +11,7 @@ from dagwright.data.table import Table, as_frame, as_table, is_frame
 from dagwright.runtime.jit import Array
 
 INDEX = "index"  # the name of a context that the user did not name
+_MOST_WINDOWS = 30
 
 
 def with_contexts(
@@ -41,6 +42,22 @@ def with_contexts(
         names.append(f"{name} (context)" if name in (table.labels or ()) else name)
     values = np.column_stack([table.values, *columns])
     return Table(values, table.labels, levels, contexts=tuple(names))
+
+
+def context_codes(table: Table, windows: int | None = None) -> Array:
+    """`[context, row]`: the level, or for a number one of some `windows` of about equal size."""
+    contexts = range(table.n_variables, table.n_columns)
+    codes = np.empty((len(contexts), table.n_rows), np.int64)
+    for row, column in enumerate(contexts):
+        values = table.values[:, column]
+        if column not in table.levels:
+            count = windows or int(min(table.n_rows**0.5 / 3, _MOST_WINDOWS) ** (1 / len(contexts)))
+            _, values, ties = np.unique(values, return_inverse=True, return_counts=True)
+            if len(ties) > count:
+                middle = (ties.cumsum() - ties / 2) / table.n_rows
+                values = np.unique((middle * count).astype(int), return_inverse=True)[1][values]
+        codes[row] = values
+    return codes
 
 
 def is_split(data: Any) -> bool:
