@@ -7,6 +7,7 @@ METHODS = {
     "pc": "dagwright.methods.pc",
     "fci": "dagwright.methods.fci",
     "fci_jci": "dagwright.methods.fci",
+    "cdnod": "dagwright.methods.cdnod",
     "direct_lingam": "dagwright.methods.lingam",
     "ica_lingam": "dagwright.methods.lingam",
     "equal_variance": "dagwright.methods.variances",

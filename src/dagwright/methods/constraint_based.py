@@ -18,6 +18,8 @@ from dagwright.runtime.settings import config, resolve_seed
 from dagwright.runtime.watch import Watch
 from dagwright.search.adjacency import search_adjacencies
 from dagwright.search.background import background_of
+from dagwright.search.changes import list_changes
+from dagwright.search.independent_changes import orient_by_changes
 from dagwright.search.inquiry import Inquiry
 from dagwright.search.orientation import Oriented, orient
 from dagwright.search.possible_dsep import search_possible_dsep
@@ -41,14 +43,16 @@ def learn_by_tests(
     repair: bool,
     seed: int | None,
     possible_dsep: str | None = None,
-    confounded_index: bool = False,
+    confounded_index: bool | None = None,
     changes: str = "any",
+    independent_changes: bool = False,
 ) -> StructureOutput:
+    """`confounded_index` is None for a method that takes no `env`."""
     alpha, by_rank = float(alpha), config.tie_break == "rank"
     constraints = knowledge and knowledge.resolve(table.labels, table.n_variables)
     test = make_test(table, indep_test, Options(resolve_seed(seed), changes, alpha))
     background = background_of(
-        constraints, table.n_variables, len(table.contexts), hidden, confounded_index
+        constraints, table.n_variables, len(table.contexts), hidden, bool(confounded_index)
     )
     inquiry = Inquiry(test, alpha, max_depth, watch)
     metadata = {"algorithm": algorithm, "alpha": alpha, "collider_rule": collider_rule}
@@ -58,7 +62,11 @@ def learn_by_tests(
         metadata["possible_dsep"] = possible_dsep or ("order_free" if by_rank else "fast")
         search_possible_dsep(inquiry, found, background, metadata["possible_dsep"] == "order_free")
     oriented = orient(inquiry, found, background, hidden, collider_rule, repair)
+    if independent_changes and table.contexts and not watch.cut_short:
+        orient_by_changes(test.table, found.order, oriented)
 
+    if confounded_index is not None:
+        metadata["confounded_index"] = bool(confounded_index)
     metadata |= {"max_depth": None if max_depth is None else int(max_depth), "repair": bool(repair)}
     if collider_rule != "sepsets":
         triples = oriented.ambiguous_triples.tolist()
@@ -87,11 +95,12 @@ def as_result(
         "conflicts": _conflicts(table, edges, textbook, ends),
         "cut_short": inquiry.watch.cut_short,
     }
-    if table.contexts:
-        metadata["context_edges"] = {
-            name: _context_edges(table, marks, context)
-            for context, name in enumerate(table.contexts, d)
-        }
+    if (confounded := metadata.get("confounded_index")) is not None:
+        lists = [_context_edges(table, marks, context) for context in range(d, table.n_columns)]
+        metadata["context_edges"] = dict(zip(table.contexts, lists, strict=True))
+        if len(lists) <= 1:
+            metadata["index_edges"] = lists[0] if lists else []
+        metadata["changes"] = list_changes(table, marks, kind == "pag", confounded, alpha)
     # P-values and names are worked out only if someone asks for them.
     record = (inquiry.strength, inquiry.witness, inquiry.sets, inquiry.test.p_values)
     names = table.names

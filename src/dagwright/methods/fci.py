@@ -82,13 +82,13 @@ def fci_jci(
     a list of names; or leave it out, and pass a list or mapping with one table per domain.
 
     The graph covers the data's variables. `metadata["context_edges"]` lists each context's edges
-    as `[variable, kind]`, and `metadata["index_edges"]` those of a single context.
+    as `[variable, kind]`, and `metadata["index_edges"]` those of a single context. `changes` says
+    what each context changed, and whether directly.
     """
     watch = Watch(n_jobs, progress, time_limit)
-    table = with_contexts(data, env, categorical, env_type, baseline)
-    out = learn_by_tests(
+    return learn_by_tests(
         "fci_jci",
-        table,
+        with_contexts(data, env, categorical, env_type, baseline),
         watch,
         hidden=True,
         alpha=alpha,
@@ -102,8 +102,3 @@ def fci_jci(
         confounded_index=confounded_index,
         changes=changes,
     )
-    context_edges = out.metadata.setdefault("context_edges", {})
-    if len(context_edges) <= 1:
-        out.metadata["index_edges"] = next(iter(context_edges.values()), [])
-    out.metadata["confounded_index"] = bool(confounded_index)
-    return out

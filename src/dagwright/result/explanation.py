@@ -3,16 +3,24 @@
 from typing import Any
 
 from dagwright.data.names import Variable, positions_of, printable
-from dagwright.graph.marks import ARROW, COLLIDER, KNOWN, MEEK, OPEN, REPAIR, ZHANG
+from dagwright.graph.marks import ARROW, CHANGES, COLLIDER, KNOWN, MEEK, OPEN, REPAIR, ZHANG
 from dagwright.graph.structure import EDGE_TYPES, GraphStructure, edge_text
 from dagwright.result.evidence import Evidence, PairTests
 
 _MARKS = {1: "tail", 2: "arrowhead", 3: "circle"}
+_NAMES = {
+    OPEN: "open",
+    KNOWN: "knowledge",
+    COLLIDER: "collider",
+    REPAIR: "repair",
+    CHANGES: "independent changes",
+}
 _REASONS = {
     "open": "the data leave this end open",
     "knowledge": "set by knowledge, or by the assumptions about contexts",
     "intervention": "a domain intervened on one end and not on the other",
     "collider": "from a collider",
+    "independent changes": "only in this direction do the two mechanisms change independently",
     "repair": "set when conflicting tests were settled; see metadata['conflicts']",
     "Meek R1": "the other direction would make a new collider",
     "Meek R2": "the other direction would close a cycle",
@@ -34,7 +42,7 @@ _REASONS = {
 def rule_name(code: int) -> str:
     if code > MEEK:
         return f"Zhang R{code - ZHANG}" if code > ZHANG else f"Meek R{code - MEEK}"
-    return {OPEN: "open", KNOWN: "knowledge", COLLIDER: "collider", REPAIR: "repair"}[code]
+    return _NAMES[code]
 
 
 class Explanation(str):

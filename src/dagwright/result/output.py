@@ -58,6 +58,18 @@ class StructureOutput:
             matrix[cause, effect] = weight
         return matrix
 
+    @property
+    def changes(self) -> Any:
+        """A DataFrame of what the domains change: `condition`, `variable`, `change`, `target`.
+
+        `change` names the mean, the noise variance and the effects of the variable's causes.
+        `target` is "direct", or "possible" where a hidden cause could explain the change.
+        """
+        import pandas as pd
+
+        columns = ["condition", "variable", "change", "target"]
+        return pd.DataFrame(self.metadata.get("changes", []), columns=columns)
+
     def explain(self, a: Variable, b: Variable) -> Explanation:
         """Why two variables are apart, or why they have their edge and its marks."""
         return explain(self.structure, self.evidence, self.metadata, a, b)
@@ -108,7 +120,11 @@ class StructureOutput:
         for context, edges in metadata.get("context_edges", {}).items():
             changed = ", ".join(printable(variable) for variable, _ in edges) or "nothing"
             lines.append(f"Changed by {printable(context)}: {changed}")
-            lines += [f"  {edge_text(context, *edge)}" for edge in edges[:most_edges]]
+            rows = [row for row in metadata["changes"] if row["condition"] == context]
+            lines += [
+                f"  {edge_text(context, *edge)}  ({row['change']}; {row['target']} target)"
+                for edge, row in zip(edges[:most_edges], rows, strict=False)
+            ]
         if conflicts := metadata.get("conflicts"):
             lines.append(
                 f"Conflicting tests were settled on {len(conflicts)} edges (see conflicts)."

@@ -2,6 +2,6 @@
 
 from dagwright.simulate.additive import additive
 from dagwright.simulate.graphs import hub_dag, random_dag
-from dagwright.simulate.linear import Simulation, domains, linear
+from dagwright.simulate.linear import Simulation, contexts, domains, linear
 
-__all__ = ["Simulation", "additive", "domains", "hub_dag", "linear", "random_dag"]
+__all__ = ["Simulation", "additive", "contexts", "domains", "hub_dag", "linear", "random_dag"]

@@ -11,6 +11,7 @@ import numpy as np
 from dagwright.graph.structure import GraphStructure
 from dagwright.runtime.jit import Array
 from dagwright.runtime.settings import resolve_seed
+from dagwright.simulate.graphs import random_dag
 
 Noise = Literal["gaussian", "uniform", "laplace", "exponential", "student_t"]
 Change = Literal["mean", "variance", "effects"]
@@ -102,6 +103,34 @@ def domains(
     return model.finish(np.vstack(parts), standardize, env, targets)
 
 
+def contexts(
+    n_variables: int,
+    n_contexts: int,
+    n_rows: int,
+    *,
+    density: float | None = None,
+    seed: int | None = None,
+) -> Simulation:
+    """The design of Mooij, Magliacane and Claassen (2020), with `n_rows` from each regime.
+
+    Regime 0 is the baseline. In each other, one context adds 1 to one variable, so pass
+    `baseline=0` to get the contexts back. A pair has an edge with probability `density`, and
+    independently a hidden cause; by default 0.5 up to 4 variables, 0.25 at 10 and 0.02 at 100.
+    """
+    d, rng = n_variables, np.random.default_rng([resolve_seed(seed), 3])
+    if density is None:
+        density = np.interp(d, [4, 10, 100], [2.0, 2.5, 2.0]) / max(d, 4)
+    edges, hidden = rng.binomial(d * (d - 1) // 2, density, 2).tolist()
+    model = _Model(random_dag(d, 2 * edges / d, seed=seed), hidden, "gaussian", (0.5, 1.5), seed)
+    # Each variable would have variance 1 if its causes were independent.
+    model.deviations /= np.sqrt(1 + (model.weights**2).sum(axis=0))
+    model.weights *= model.deviations
+    targets = rng.integers(0, d, n_contexts).tolist()
+    shifted = [model.sample(n_rows, t, "mean", 1 / model.deviations[t]) for t in targets]
+    env = np.arange(n_contexts + 1).repeat(n_rows)
+    return model.finish(np.vstack([model.sample(n_rows), *shifted]), False, env, targets)
+
+
 class _Model:
     def __init__(
         self,
@@ -123,6 +152,7 @@ class _Model:
         labels = dag.labels and (*dag.labels, *(f"hidden {i + 1}" for i in range(hidden)))
         self.dag = GraphStructure.from_edges(edges, labels=labels, n_variables=d + hidden)
         self.weights = np.zeros((d + hidden, d + hidden))
+        self.deviations = np.ones(d + hidden)
         self._parents: dict[int, list[int]] = {node: [] for node in range(d + hidden)}
         for cause, effect in edges:
             self.weights[cause, effect] = self.rng.uniform(*sizes) * self.rng.choice([-1, 1])
@@ -137,7 +167,8 @@ class _Model:
             )
             parents = self._parents[node]
             caused = (1 - damping) * self.weights[parents, node] @ values[parents]
-            values[node] = caused + shift + (1 + spread) * self._noise(self.rng, n)
+            noise = shift + (1 + spread) * self._noise(self.rng, n)
+            values[node] = caused + self.deviations[node] * noise
         return values.T
 
     def finish(
@@ -150,10 +181,8 @@ class _Model:
         weights, d = self.weights, self._observed
         if standardize:
             scale = values.std(axis=0)
-            values, weights = (
-                (values - values.mean(axis=0)) / scale,
-                weights * scale[:, None] / scale,
-            )
+            values = (values - values.mean(axis=0)) / scale
+            weights = weights * scale[:, None] / scale
         changed = {domain: [target] for domain, target in enumerate(targets or (), 1)}
         hidden = tuple(range(d, len(weights)))
         return Simulation(

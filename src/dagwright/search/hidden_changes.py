@@ -1,0 +1,87 @@
+"""Two checks on a context's separating sets, for changes that barely show in one variable alone.
+
+Neither can alter what a perfect test gives. With real samples, a change fades as it spreads, and a
+changed effect may leave its variable's own distribution almost as it was.
+"""
+
+import numpy as np
+
+from dagwright.numerics.lists import Lists
+from dagwright.runtime.jit import Array
+from dagwright.search.adjacency import Adjacencies
+from dagwright.search.inquiry import Inquiry
+
+_STRICTER = 10  # than alpha, on top of the correction for the number of tests
+
+
+def restore_changed_effects(inquiry: Inquiry, found: Adjacencies, alpha: float) -> None:
+    """Give a context back an edge where it clearly changes how two variables depend on each other,
+    though nothing in the graph leads from it to either."""
+    d, contexts = found.n_variables, range(found.n_variables, inquiry.d)
+    edges = found.edges[found.edges.max(axis=1) < d]
+    if not len(edges) or len(contexts) > inquiry.max_size:
+        return
+    level = alpha / _STRICTER / len(edges) / len(contexts)
+    beyond_doubt = inquiry.test.cutoffs(level, np.array([len(contexts)]))[0]
+    restored = []
+    for context in contexts:
+        others = np.array([c for c in contexts if c != context], np.int64)
+        reached = _reached(inquiry, context, d)
+        pairs = edges[~reached[edges].any(axis=1)]
+        # Both ends must show it, each given the other.
+        for end in (0, 1):
+            strengths = _ask(inquiry, context, pairs[:, end], pairs[:, [1 - end]], others)
+            pairs = pairs[strengths > beyond_doubt]
+        for pair in pairs:
+            if reached[pair].any():
+                continue
+            alone = _ask(inquiry, context, pair, np.empty((2, 0), np.int64), others)
+            # If neither shows the change alone, the data cannot tell whose mechanism it is.
+            clear = alone.max() >= inquiry.cutoffs[len(others)]
+            for end in [int(alone.argmax())] if clear else [0, 1]:
+                reached[pair[end]] = True
+                inquiry.rejoin(context, pair[end], [pair[1 - end], *others])
+                restored.append((pair[end], context))
+    if restored:
+        found.edges = np.vstack([found.edges, restored])
+
+
+def prefer_blocking_sets(inquiry: Inquiry, triples: Array, n_variables: int) -> None:
+    """For context - middle - variable, add the middle to the separating set if it still separates.
+
+    The change may just have faded on its way, which would otherwise read as a collider.
+    """
+    ends = np.sort(triples[:, ::2], axis=1)
+    chosen = (ends[:, 1] >= n_variables) & inquiry.separated[ends[:, 0], ends[:, 1]]
+    waiting = np.column_stack([ends, triples[:, 1]])[chosen & (triples[:, 1] < n_variables)]
+    while len(waiting):  # in rounds, each with one middle for each pair
+        first = np.unique(waiting[:, 0] * inquiry.d + waiting[:, 1], return_index=True)[1]
+        asked = [
+            (variable, context, [*given, middle])
+            for variable, context, middle in waiting[first].tolist()
+            if middle not in (given := inquiry.conditioning_set(variable, context))
+        ]
+        if asked:
+            variables, contexts, sets = zip(*asked, strict=True)
+            inquiry.try_sets(np.array(variables), np.array(contexts), Lists.of(sets))
+        waiting = np.delete(waiting, first, axis=0)
+
+
+def _reached(inquiry: Inquiry, context: int, n_variables: int) -> Array:
+    """The context's neighbours, and the variables that a reached one helped to separate from it.
+
+    With a perfect test, this holds all its descendants.
+    """
+    reached = ~inquiry.separated[context]
+    reached[n_variables:] = False
+    blocked = (inquiry.witness[context] > 0)[:n_variables] & ~reached[:n_variables]
+    sets = {v: inquiry.conditioning_set(context, v) for v in blocked.nonzero()[0].tolist()}
+    while new := [v for v, given in sets.items() if not reached[v] and reached[given].any()]:
+        reached[new] = True
+    return reached
+
+
+def _ask(inquiry: Inquiry, context: int, variables: Array, given: Array, others: Array) -> Array:
+    sets = np.hstack([given, np.tile(others, (len(given), 1))])
+    lists = Lists(np.arange(len(sets) + 1) * sets.shape[1], sets.ravel())
+    return inquiry.strengths(variables, np.full(len(sets), context), lists, "Checking effects")
