@@ -27,7 +27,9 @@ def one_change(seeds):
     for rng in map(np.random.default_rng, seeds):
         table = three_domains(rng, noise=lambda size, rng=rng: rng.standard_t(5, size))
         false += len(dw.fci_jci(*table).metadata["index_edges"])
-    print(f"\nWith no change and t(5) noise, {false / 3 / len(seeds):.1%} of variables get an edge.")
+    print(
+        f"\nWith no change and t(5) noise, {false / 3 / len(seeds):.1%} of variables get an edge."
+    )
 
 
 def five_targets(seeds):
@@ -37,7 +39,9 @@ def five_targets(seeds):
         for seed in seeds:
             model = dw.simulate.domains(dw.simulate.random_dag(d, seed=seed), 500, 6, seed=seed)
             rows = dw.fci_jci(model.data, model.env, baseline=0, confounded_index=False).changes
-            hits += sum(v in model.targets[int(c)] for c, v in rows[["condition", "variable"]].values)
+            hits += sum(
+                v in model.targets[int(c)] for c, v in rows[["condition", "variable"]].values
+            )
             claims += len(rows)
         print(f"| {d} variables | {hits / 5 / len(seeds):.1%} | {hits / claims:.1%} |")
 

@@ -19,6 +19,7 @@ from dagwright.runtime.watch import Watch
 from dagwright.search.adjacency import search_adjacencies
 from dagwright.search.background import background_of
 from dagwright.search.changes import list_changes
+from dagwright.search.hidden_changes import restore_changed_effects
 from dagwright.search.independent_changes import orient_by_changes
 from dagwright.search.inquiry import Inquiry
 from dagwright.search.orientation import Oriented, orient
@@ -61,6 +62,13 @@ def learn_by_tests(
     if hidden:
         metadata["possible_dsep"] = possible_dsep or ("order_free" if by_rank else "fast")
         search_possible_dsep(inquiry, found, background, metadata["possible_dsep"] == "order_free")
+    # Given the other contexts, a confounded one may depend on variables that it does not reach.
+    if (
+        changes == "any"
+        and len(table.contexts) > 0
+        and not (confounded_index and len(table.contexts) > 1)
+    ):
+        restore_changed_effects(inquiry, found, alpha)
     oriented = orient(inquiry, found, background, hidden, collider_rule, repair)
     if independent_changes and table.contexts and not watch.cut_short:
         orient_by_changes(test.table, found.order, oriented)

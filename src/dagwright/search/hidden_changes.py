@@ -9,6 +9,7 @@ import numpy as np
 from dagwright.numerics.lists import Lists
 from dagwright.runtime.jit import Array
 from dagwright.search.adjacency import Adjacencies
+from dagwright.search.colliders import sets_of
 from dagwright.search.inquiry import Inquiry
 
 _STRICTER = 10  # than alpha, on top of the correction for the number of tests
@@ -28,11 +29,11 @@ def restore_changed_effects(inquiry: Inquiry, found: Adjacencies, alpha: float) 
         others = np.array([c for c in contexts if c != context], np.int64)
         reached = _reached(inquiry, context, d)
         pairs = edges[~reached[edges].any(axis=1)]
-        # Both ends must show it, each given the other.
-        for end in (0, 1):
-            strengths = _ask(inquiry, context, pairs[:, end], pairs[:, [1 - end]], others)
-            pairs = pairs[strengths > beyond_doubt]
-        for pair in pairs:
+        both_ways = np.vstack([pairs, pairs[:, ::-1]])
+        strengths = _ask(inquiry, context, both_ways[:, 0], both_ways[:, 1:], others).reshape(2, -1)
+        weaker = strengths.min(axis=0)
+        for row in (-weaker).argsort(kind="stable")[: (weaker > beyond_doubt).sum()]:
+            pair = pairs[row]
             if reached[pair].any():
                 continue
             alone = _ask(inquiry, context, pair, np.empty((2, 0), np.int64), others)
@@ -40,7 +41,7 @@ def restore_changed_effects(inquiry: Inquiry, found: Adjacencies, alpha: float) 
             clear = alone.max() >= inquiry.cutoffs[len(others)]
             for end in [int(alone.argmax())] if clear else [0, 1]:
                 reached[pair[end]] = True
-                inquiry.rejoin(context, pair[end], [pair[1 - end], *others])
+                inquiry.overrule(context, pair[end], [pair[1 - end], *others], strengths[end, row])
                 restored.append((pair[end], context))
     if restored:
         found.edges = np.vstack([found.edges, restored])
@@ -53,18 +54,13 @@ def prefer_blocking_sets(inquiry: Inquiry, triples: Array, n_variables: int) -> 
     """
     ends = np.sort(triples[:, ::2], axis=1)
     chosen = (ends[:, 1] >= n_variables) & inquiry.separated[ends[:, 0], ends[:, 1]]
-    waiting = np.column_stack([ends, triples[:, 1]])[chosen & (triples[:, 1] < n_variables)]
-    while len(waiting):  # in rounds, each with one middle for each pair
-        first = np.unique(waiting[:, 0] * inquiry.d + waiting[:, 1], return_index=True)[1]
-        asked = [
-            (variable, context, [*given, middle])
-            for variable, context, middle in waiting[first].tolist()
-            if middle not in (given := inquiry.conditioning_set(variable, context))
-        ]
-        if asked:
-            variables, contexts, sets = zip(*asked, strict=True)
-            inquiry.try_sets(np.array(variables), np.array(contexts), Lists.of(sets))
-        waiting = np.delete(waiting, first, axis=0)
+    rows = np.column_stack([ends, triples[:, 1]])[chosen & (triples[:, 1] < n_variables)]
+    sets, holds_middle = sets_of(inquiry, rows[:, [0, 2, 1]], toggled=True)
+    strengths = inquiry.strengths(rows[:, 0], rows[:, 1], sets, "Checking colliders")
+    blocks = strengths < inquiry.cutoffs[np.minimum(sets.lengths(), inquiry.max_size)]
+    chosen = (blocks & ~holds_middle).nonzero()[0]
+    for row in chosen[(-strengths[chosen]).argsort(kind="stable")].tolist():  # the clearest last
+        inquiry.overrule(rows[row, 0], rows[row, 1], sets.row(row).tolist(), strengths[row])
 
 
 def _reached(inquiry: Inquiry, context: int, n_variables: int) -> Array:

@@ -42,6 +42,14 @@ class Inquiry:
         rest = self.sets[self.witness[a, b] :][: self.max_size + 1].tolist()
         return rest[: rest.index(-1)]
 
+    def overrule(self, a: int, b: int, given: list[int], strength: float) -> None:
+        """Let this test speak for the pair, whatever the others said."""
+        pair = ([a, b], [b, a])
+        self.strength[pair], self.separated[pair] = strength, strength < self.cutoffs[len(given)]
+        self.witness[pair] = self._sets_length
+        self._sets.append(np.array([*given, -1], np.int32))
+        self._sets_length += len(given) + 1
+
     def test_marginally(self, pairs: Array | None = None) -> None:
         """Begin with the unconditional tests, of all pairs or at least those in the mask."""
         strength = self.test.marginal_strengths()

@@ -28,6 +28,7 @@ from dagwright.search.colliders import (
     separate_banned,
     weigh_triples,
 )
+from dagwright.search.hidden_changes import prefer_blocking_sets
 from dagwright.search.inquiry import Inquiry
 
 MAX_TRIPLES = 50_000_000
@@ -70,6 +71,10 @@ def orient(
 
     if collider_rule == "sepsets":
         prefer_best_sets(inquiry, found, skeleton.triples)
+        import os
+
+        if shields is not None and not os.environ.get("V"):
+            prefer_blocking_sets(inquiry, skeleton.triples, found.n_variables)
     verdicts = decide_colliders(inquiry, found, skeleton.triples, collider_rule)
     discriminate = _by_separating_sets(inquiry, found)
     skeleton.orient(verdicts.collider)
