@@ -20,7 +20,7 @@ def one_change(seeds):
     changes = {"mean": {"shift": 0.6}, "variance": {"spread": 2}, "effects": {"slope": -0.2}}
     for kind, change in changes.items():
         tables = [three_domains(np.random.default_rng(seed), **change) for seed in seeds]
-        rows = [row for t in tables for row in dw.fci_jci(*t).metadata["changes"]]
+        rows = [row for t in tables for row in dw.fci_jci(*t).evidence.changes]
         named = [row["change"] for row in rows if row["variable"] == 1]
         print(f"| {kind} | {len(named) / len(seeds):.1%} | {named.count(kind) / len(seeds):.1%} |")
     false = 0

@@ -85,24 +85,7 @@ def _single_column_faults(table: Table) -> list[tuple[Array, str, str]]:
         ((count == 0).nonzero()[0], "Empty", "drop them"),
         (constant.nonzero()[0], "Constant", "drop them"),
         (_identifiers(table, count, spread), "Row identifiers", "drop them"),
-        (_set_by_domain(table, constant), "Copies of env, fixed in each domain", "drop them"),
     ]
-
-
-def _set_by_domain(table: Table, constant: Array) -> Array:
-    """Variables that repeat categorical contexts. No test can tell their effects from a domain's."""
-    d = table.n_variables
-    if d not in table.levels:
-        return np.empty(0, int)
-    cell = table.values[:, d:] @ np.sqrt(np.pi + np.arange(len(table.contexts)) * np.e)
-    order = cell.argsort()
-    same_cell = cell[order[1:]] == cell[order[:-1]]
-    rows, next_rows = order[:-1][same_cell], order[1:][same_cell]
-    suspects = np.flatnonzero(~constant[:d] & (len(rows) >= table.n_rows / 2))
-    for part in (slice(None, None, 1 + len(rows) // 16), slice(None)):
-        one, two = (table.values[np.ix_(r[part], suspects)] for r in (rows, next_rows))
-        suspects = suspects[(one == two).any(axis=0) & ~(np.abs(one - two) > 0).any(axis=0)]
-    return suspects
 
 
 def _summaries(table: Table) -> Array:

@@ -103,20 +103,20 @@ def as_result(
         "conflicts": _conflicts(table, edges, textbook, ends),
         "cut_short": inquiry.watch.cut_short,
     }
-    if (confounded := metadata.get("confounded_index")) is not None:
+    confounded = metadata.get("confounded_index")
+    if confounded is not None:
         lists = [_context_edges(table, marks, context) for context in range(d, table.n_columns)]
         metadata["context_edges"] = dict(zip(table.contexts, lists, strict=True))
         if len(lists) <= 1:
             metadata["index_edges"] = lists[0] if lists else []
-        metadata["changes"] = list_changes(table, marks, kind == "pag", confounded, alpha)
-    # P-values and names are worked out only if someone asks for them.
     record = (inquiry.strength, inquiry.witness, inquiry.sets, inquiry.test.p_values)
-    names = table.names
-    return StructureOutput(
-        structure,
-        metadata,
-        lambda: _evidence(structure, oriented, _pair_tests(names, alpha, *record)),
-    )
+
+    def evidence() -> Evidence:  # worked out only if someone asks for it
+        tests = _pair_tests(table.names, alpha, *record)
+        changes = list_changes(table, marks, kind == "pag", bool(confounded), alpha)
+        return Evidence(_edge_columns(structure, oriented, tests), tests, changes)
+
+    return StructureOutput(structure, metadata, evidence)
 
 
 def _context_edges(table: Table, marks: Array, context: int) -> list[list[Any]]:
@@ -158,17 +158,18 @@ def _pair_tests(
     )
 
 
-def _evidence(structure: GraphStructure, oriented: Oriented, tests: PairTests) -> Evidence:
+def _edge_columns(
+    structure: GraphStructure, oriented: Oriented, tests: PairTests
+) -> dict[str, list[Any]]:
     ends = np.stack([oriented.edges, oriented.edges[:, ::-1]], axis=2).reshape(-1, 2).tolist()
     rules = dict(
         zip(map(tuple, ends), map(rule_name, oriented.rules.ravel().tolist()), strict=True)
     )
     pairs = [(a, b) for a, b, _ in structure.edge_positions]
     weakest = [tests.of(a, b) for a, b in pairs]
-    columns: dict[str, list[Any]] = {
+    return {
         "p_value": [p for p, _ in weakest],
         "given": [given for _, given in weakest],
         "source_rule": [rules[a, b] for a, b in pairs],
         "target_rule": [rules[b, a] for a, b in pairs],
     }
-    return Evidence(columns, tests)

@@ -50,7 +50,11 @@ class PairTests:
 
 @dataclass
 class Evidence:
-    """`edges` maps a column name, such as `p_value` or `weight`, to one value per oriented edge."""
+    """`edges` maps a column name, such as `p_value` or `weight`, to one value per oriented edge.
+
+    `changes` has one row for each edge from a context, in the order of `metadata["context_edges"]`.
+    """
 
     edges: dict[str, list[Any]] = field(default_factory=dict)
     tests: PairTests | None = None
+    changes: list[dict[str, Any]] = field(default_factory=list)

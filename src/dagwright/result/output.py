@@ -68,7 +68,7 @@ class StructureOutput:
         import pandas as pd
 
         columns = ["condition", "variable", "change", "target"]
-        return pd.DataFrame(self.metadata.get("changes", []), columns=columns)
+        return pd.DataFrame(self.evidence.changes, columns=columns)
 
     def explain(self, a: Variable, b: Variable) -> Explanation:
         """Why two variables are apart, or why they have their edge and its marks."""
@@ -120,7 +120,7 @@ class StructureOutput:
         for context, edges in metadata.get("context_edges", {}).items():
             changed = ", ".join(printable(variable) for variable, _ in edges) or "nothing"
             lines.append(f"Changed by {printable(context)}: {changed}")
-            rows = [row for row in metadata["changes"] if row["condition"] == context]
+            rows = [row for row in self.evidence.changes if row["condition"] == context]
             lines += [
                 f"  {edge_text(context, *edge)}  ({row['change']}; {row['target']} target)"
                 for edge, row in zip(edges[:most_edges], rows, strict=False)

@@ -23,6 +23,7 @@ def to_saved(
         "variables": list(structure.names),
         "edges": [dict(zip(keys, (*edge, *facts), strict=True)) for edge, *facts in rows],
         "evidence_columns": list(evidence.edges),
+        "changes": evidence.changes,
         "metadata": metadata,
         "tests": evidence.tests and evidence.tests.to_dict(),
     }
@@ -45,7 +46,7 @@ def from_saved(saved: Any) -> tuple[GraphStructure, dict[str, Any], Evidence]:
     rows = [edges[edge] for edge in structure.oriented_edges()]
     columns = {key: [row[key] for row in rows] for key in saved["evidence_columns"]}
     tests = saved["tests"] and PairTests.from_dict(saved["tests"])
-    return structure, dict(saved["metadata"]), Evidence(columns, tests)
+    return structure, dict(saved["metadata"]), Evidence(columns, tests, list(saved["changes"]))
 
 
 def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:

@@ -19,6 +19,8 @@ def list_changes(
     table: Table, marks: Array, hidden: bool, confounded: bool, alpha: float
 ) -> list[dict[str, Any]]:
     """One row for each edge from a context. `marks` covers the variables and the contexts."""
+    if not table.contexts:
+        return []
     graph, codes, rows = Graph.of(marks), context_codes(table), []
     for context in range(table.n_variables, table.n_columns):
         for variable in marks[context].nonzero()[0].tolist():

@@ -23,12 +23,17 @@ def restore_changed_effects(inquiry: Inquiry, found: Adjacencies, alpha: float) 
     if not len(edges) or len(contexts) > inquiry.max_size:
         return
     level = alpha / _STRICTER / len(edges) / len(contexts)
+    suspicious = inquiry.test.cutoffs(alpha / _STRICTER, np.array([1]))[0]
     beyond_doubt = inquiry.test.cutoffs(level, np.array([len(contexts)]))[0]
     restored = []
     for context in contexts:
         others = np.array([c for c in contexts if c != context], np.int64)
         reached = _reached(inquiry, context, d)
         pairs = edges[~reached[edges].any(axis=1)]
+        # A test with no other context is far cheaper, and clears nearly all pairs.
+        pairs = pairs[_ask(inquiry, context, pairs[:, 0], pairs[:, 1:], others[:0]) > suspicious]
+        if not len(pairs):
+            continue
         both_ways = np.vstack([pairs, pairs[:, ::-1]])
         strengths = _ask(inquiry, context, both_ways[:, 0], both_ways[:, 1:], others).reshape(2, -1)
         weaker = strengths.min(axis=0)

@@ -71,9 +71,8 @@ def orient(
 
     if collider_rule == "sepsets":
         prefer_best_sets(inquiry, found, skeleton.triples)
-        import os
 
-        if shields is not None and not os.environ.get("V"):
+        if shields is not None:
             prefer_blocking_sets(inquiry, skeleton.triples, found.n_variables)
     verdicts = decide_colliders(inquiry, found, skeleton.triples, collider_rule)
     discriminate = _by_separating_sets(inquiry, found)
