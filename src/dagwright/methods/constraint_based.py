@@ -1,5 +1,6 @@
 """The steps that the test-based methods share, from a table to a result."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from dagwright.result.output import StructureOutput
 from dagwright.runtime.jit import Array
 from dagwright.runtime.settings import config, resolve_seed
 from dagwright.runtime.watch import Watch
-from dagwright.search.adjacency import search_adjacencies
-from dagwright.search.background import background_of
+from dagwright.search.adjacency import Adjacencies, search_adjacencies
+from dagwright.search.background import Background, background_of
 from dagwright.search.changes import list_changes
 from dagwright.search.hidden_changes import restore_changed_effects
 from dagwright.search.independent_changes import orient_by_changes
@@ -47,8 +48,12 @@ def learn_by_tests(
     confounded_index: bool | None = None,
     changes: str = "any",
     independent_changes: bool = False,
+    guide: Callable[[Inquiry, Background, bool], Adjacencies] | None = None,
 ) -> StructureOutput:
-    """`confounded_index` is None for a method that takes no `env`."""
+    """`confounded_index` is None for a method that takes no `env`.
+
+    A `guide` finds the adjacencies, in place of the searches of PC and FCI.
+    """
     alpha, by_rank = float(alpha), config.tie_break == "rank"
     constraints = knowledge and knowledge.resolve(table.labels, table.n_variables)
     test = make_test(table, indep_test, Options(resolve_seed(seed), changes, alpha))
@@ -58,8 +63,8 @@ def learn_by_tests(
     inquiry = Inquiry(test, alpha, max_depth, watch)
     metadata = {"algorithm": algorithm, "alpha": alpha, "collider_rule": collider_rule}
 
-    found = search_adjacencies(inquiry, background, by_rank)
-    if hidden:
+    found = (guide or search_adjacencies)(inquiry, background, by_rank)
+    if hidden and guide is None:
         metadata["possible_dsep"] = possible_dsep or ("order_free" if by_rank else "fast")
         search_possible_dsep(inquiry, found, background, metadata["possible_dsep"] == "order_free")
     # Given the other contexts, a confounded one may depend on variables that it does not reach.

@@ -83,6 +83,11 @@ def explain(
             lines.append(f"They are independent given {_set_text(given)} (p = {p_value:.3g}).")
         elif tests and i >= structure.n_variables:
             lines = ["Edges among contexts are assumed, and never tested."]
+        elif "score" in metadata and p_value is not None:
+            lines.append(
+                f"The score, or knowledge, keeps them apart; given {_set_text(given)}, "
+                f"p = {p_value:.3g}."
+            )
         elif tests:
             lines.append("No test separated them: knowledge or repair keeps them apart.")
     else:

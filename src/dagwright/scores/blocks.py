@@ -60,6 +60,7 @@ class BlockScore(Score):
         self, table: Table, options: Options, curves: int = 0, additive: bool = False
     ) -> None:
         super().__init__(table, options)
+        self.is_equivalent = not additive
         basis = expand(table, curves)
         features, widths = basis.features.T, np.diff(basis.start)
         if not table.is_complete:

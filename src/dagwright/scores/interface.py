@@ -104,6 +104,7 @@ class Score:
 
     core: Any  # what the functions above receive
     is_compiled = True
+    is_equivalent = True  # whether equivalent DAGs score the same, without interventions
     threads: int | None = None  # the most that may call it at once
     seconds = 1e-8  # a rough cost of one gain, to decide on threads and warnings
     _inflation: Array | None = None  # of each pair's chance gains, where values are missing
@@ -166,6 +167,9 @@ class Score:
         """A kernel that takes `core`, as this score can run it."""
         return search if self.is_compiled else interpreted(search)
 
+    def new_workspace(self) -> Any:
+        return self.runnable(_new_workspace)(self.core)
+
     def local(self, node: int, parents: Sequence[int] = ()) -> float:
         family = Lists.of([parents])
         return float(self.runnable(_score_families)(self.core, np.array([node]), *family)[0][0])
@@ -191,6 +195,11 @@ class Score:
     def _families(self, parents: Lists) -> tuple[Array, Array]:
         nodes = np.arange(self.table.n_variables)
         return self.runnable(_score_families)(self.core, nodes, *parents)
+
+
+@kernel
+def _new_workspace(core: Any) -> Any:
+    return workspace(core)
 
 
 @kernel

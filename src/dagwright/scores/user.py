@@ -28,7 +28,7 @@ class UserScore(Score):
     only the rows that did not intervene on the node.
     """
 
-    is_compiled = False
+    is_compiled = is_equivalent = False
     threads = 1  # nothing says that the function is safe to call from several
     seconds = 1e-4
 

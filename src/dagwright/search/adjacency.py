@@ -68,9 +68,9 @@ def search_adjacencies(inquiry: Inquiry, background: Background, by_rank: bool) 
     found = _ordered(inquiry, edges_of(adjacent), background.n_variables, by_rank)
     for size in range(1, inquiry.max_size + 1):
         pools = found.pools()
-        if pools.lengths().max() <= size or inquiry.watch.out_of_time():
-            break
         pairs = found.edges if required is None else found.edges[~required[tuple(found.edges.T)]]
+        if not len(pairs) or pools.lengths().max() <= size or inquiry.watch.out_of_time():
+            break
         separate_pairs(inquiry, pairs, pools, adjacent, size, size)
         found.drop_separated(inquiry)
         np.greater(adjacent, inquiry.separated, out=adjacent)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from dagwright.numerics.lists import Lists
-from dagwright.runtime.jit import Array, kernel
+from dagwright.runtime.jit import Array
 from dagwright.runtime.signals import should_stop
-from dagwright.scores.interface import Score, workspace
+from dagwright.scores.interface import Score
 from dagwright.search.crossover import Dag
 from dagwright.search.families import ENTRIES, FULL, PARENTS, POOLED, SIZE, TOLERANCE, Families
 from dagwright.search.reinsertion import Arrangement, arrange, reinsert
@@ -25,7 +25,7 @@ class Climber:
         d = len(ranking)
         words = np.random.default_rng(0).integers(1 << 62, size=(2, d))
         self._fixed = words, rules, ranking.argsort()
-        self._work = score.runnable(_new_workspace)(score.core)
+        self._work = score.new_workspace()
         capacity = min(_ENTRIES_PER_VARIABLE * d, _MOST_ENTRIES)
         self._families = Families.empty(capacity, capacity * _POOLED_PER_ENTRY, *self._fixed)
 
@@ -87,8 +87,3 @@ class Climber:
         if 2 * families.counters[POOLED] > pooled and (must_grow or small):
             pooled *= 2
         self._families = Families.empty(capacity, pooled, *self._fixed)
-
-
-@kernel
-def _new_workspace(core: Any) -> Any:
-    return workspace(core)

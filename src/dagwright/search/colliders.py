@@ -40,7 +40,9 @@ def prefer_best_sets(inquiry: Inquiry, found: Adjacencies, triples: Array) -> No
     The first set found may just have passed alpha by leaving out a true non-collider.
     """
     pairs, _ = _distinct_pairs(found, triples[:, ::2])
-    pairs = pairs[inquiry.separated[pairs[:, 0], pairs[:, 1]]]
+    pairs = pairs[inquiry.separated[tuple(pairs.T)] & ~inquiry.adopted[tuple(pairs.T)]]
+    if not len(pairs):
+        return
     sizes = sets_of(inquiry, pairs[:, [0, 0, 1]], toggled=False)[0].lengths()
     pools, adjacent = found.pools(), found.matrix()
     for size in np.unique(sizes[sizes > 0]).tolist():

@@ -28,6 +28,7 @@ class Inquiry:
         self.strength = np.empty((0, 0))
         self.separated = np.empty((0, 0), bool)
         self.witness = np.zeros((d, d), np.int32)
+        self.adopted = np.zeros((d, d), bool)  # pairs whose set no later test may replace
         self._sets = [np.array([-1], np.int32)]
         self._sets_length = 1
         self._rows_read: list[Array] = []
@@ -39,7 +40,7 @@ class Inquiry:
         return self._sets[0]
 
     def conditioning_set(self, a: int, b: int) -> list[int]:
-        rest = self.sets[self.witness[a, b] :][: self.max_size + 1].tolist()
+        rest = self.sets[self.witness[a, b] :][: self.d].tolist()
         return rest[: rest.index(-1)]
 
     def overrule(self, a: int, b: int, given: list[int], strength: float) -> None:
@@ -49,6 +50,16 @@ class Inquiry:
         self.witness[pair] = self._sets_length
         self._sets.append(np.array([*given, -1], np.int32))
         self._sets_length += len(given) + 1
+
+    def adopt(self, pairs: Array, sets: Lists, strengths: Array, separated: Array) -> None:
+        """Record these sets and verdicts, which come from a graph and not from a search."""
+        both_ways, ends = (pairs, pairs[:, ::-1]), sets.start[1:]
+        starts = self._sets_length + sets.start[:-1] + np.arange(len(pairs))
+        self.strength[both_ways] = np.where(np.isnan(strengths), np.inf, strengths)[:, None]
+        self.witness[both_ways] = (starts * (sets.lengths() > 0))[:, None]
+        self.separated[both_ways], self.adopted[both_ways] = separated[:, None], True
+        self._sets.append(np.insert(sets.items.astype(np.int32), ends, -1))
+        self._sets_length += len(self._sets[-1])
 
     def test_marginally(self, pairs: Array | None = None) -> None:
         """Begin with the unconditional tests, of all pairs or at least those in the mask."""

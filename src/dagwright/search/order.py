@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from dagwright.knowledge import Constraints
-from dagwright.numerics.lists import Lists
 from dagwright.runtime.jit import Array
 from dagwright.runtime.signals import claim_job, new_signals, should_stop
 from dagwright.runtime.watch import Watch
 from dagwright.scores.interface import Score
 from dagwright.search.climber import Climber
 from dagwright.search.crossover import Dag, causes_first, crossed
+from dagwright.search.rules import rules_of
 
 DEFAULT_RESTARTS = 8
 _ROUND = 4  # restarts from the same graph. It is fixed, so that threads cannot change the result
@@ -51,13 +51,8 @@ class _Search:
         self._seconds = _GAINS_PER_PAIR * d * d * score.seconds
         watch.warn_if_long(self._seconds / 10, "Use fewer variables or the score 'bic'")
         self._ranking = order = score.ranking(watch)
-        self._rules, required = np.zeros((1, d), np.int8), Lists.of([[]] * d)
+        self._rules, required = rules_of(score, constraints)
         if constraints is not None:
-            self._rules = np.ascontiguousarray(
-                (constraints.required.view(np.int8) - constraints.forbidden).T
-            )
-            required = Lists.grouped(d, *constraints.required.T.nonzero())
-            _check_room(score, required)
             later = (constraints.forbidden & ~constraints.banned).sum(axis=1)
             order = causes_first(order[later[order].argsort(kind="stable")], required)
         self.best = Dag(order, required, np.zeros(d))
@@ -117,11 +112,3 @@ class _Search:
             return self._idle.get_nowait()
         except queue.Empty:
             return Climber(self.score, self._rules, self._ranking, new_signals())
-
-
-def _check_room(score: Score, required: Lists) -> None:
-    if crowded := np.flatnonzero(required.lengths() > score.max_parents).tolist():
-        raise ValueError(
-            f"knowledge requires more than {score.max_parents} parents, the most that max_parents "
-            f"and the rows allow, for {score.table.listing(crowded)}"
-        )
