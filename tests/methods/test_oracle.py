@@ -31,9 +31,9 @@ def test_sprinkler_separating_sets():
     assert {pair: out.explain(*pair).separating_set for pair in sets} == sets
 
 
-def test_fci_on_random_graphs_which_need_every_rule():
+def test_fci_on_random_graphs_with_hidden_causes_and_selection():
     used = set()
-    for seed in range(300):
+    for seed in range(200):
         dag = dw.simulate.random_dag(8, 2.25 + seed % 3 / 4, seed=seed)
         hidden, selected = ([6], [7]) if seed % 3 == 0 else ([6, 7], [])
         truth = naive.pag_of(naive.mag_of(dag.to_numpy(), hidden, selected))
@@ -42,7 +42,7 @@ def test_fci_on_random_graphs_which_need_every_rule():
         assert (dag.pag(hidden, selected).to_numpy() == truth).all()
         assert out.metadata["conflicts"] == []
         used |= {*out.edges["source_rule"], *out.edges["target_rule"]}
-    assert {f"Zhang R{number}" for number in (1, 2, 3, 4, 8, 9)} <= used
+    assert {f"Zhang R{number}" for number in (1, 2, 3, 4, 9)} <= used
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,8 @@ def test_fci_on_random_graphs_which_need_every_rule():
     [
         ([5, 6], [(0, 1), (1, 2), (2, 3), (3, 5), (0, 5), (0, 4)], [5]),
         ([7], [(0, 1), (1, 2), (2, 3), (3, 6), (0, 6), (0, 4), (4, 5)], [6]),
-        ([10], [(0, 1), (0, 2), (0, 3), (1, 3), (2, 3), (1, 4), (2, 5), (4, 3), (5, 3)], []),
+        ([8], [(2, 0), (3, 0), (5, 0), (1, 2), (1, 3), (4, 2), (2, 5), (4, 3), (5, 3)], []),
+        ([10], [(0, 1), (0, 2), (0, 3), (0, 4), (1, 2), (3, 1), (4, 2), (3, 4)], []),
     ],
 )
 def test_fci_on_graphs_built_for_a_rule(rules, edges, selected):

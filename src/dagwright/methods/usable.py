@@ -111,4 +111,6 @@ class Usable:
         p_values[places[a], places[b]] = tests.p_values
         given = {tuple(self._moved([*pair])): self._moved(s) for pair, s in tests.given.items()}
         upper = p_values[np.triu_indices(len(names), 1)]
-        return Evidence(edges, PairTests(names, upper, given, tests.alpha))
+        return Evidence(
+            edges, PairTests(names, upper, given, tests.alpha), self._moved(evidence.changes)
+        )
