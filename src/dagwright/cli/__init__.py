@@ -1,14 +1,16 @@
 """The command line. Commands load on first use, so that `--help` costs neither Numba nor pandas."""
 
+import io
 import logging
 import os
+import shlex
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 from cyclopts import App, CycloptsError
 
+from dagwright.cli.invocation import INVOCATION, Invocation
 from dagwright.data.names import printable
 from dagwright.methods import METHODS
 from dagwright.version import __version__
@@ -21,21 +23,29 @@ def build_app() -> App:
         version=__version__,
         help_format="plaintext",
     )
+    app.command(
+        "dagwright.cli.run:discover", name="discover", help="Learn a graph with a suitable method."
+    )
     run = App(name="run", help="Run a named method on a file: dagwright run METHOD FILE.")
     for method in METHODS:
         run.command(f"dagwright.cli.run:{method}", name=method, help=f"Run {method} on a file.")
     app.command(run)
+    app.command("dagwright.cli.show:show", name="show", help="Print, convert or draw a graph file.")
     return app
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Bad input ends in one message on stderr and a non-zero status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    INVOCATION.set(invocation := Invocation(shlex.join(["dagwright", *arguments])))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not fail on a narrow console
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger, handler = logging.getLogger("dagwright"), logging.StreamHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = invocation.warn
             build_app()(
                 arguments, exit_on_error=False, print_error=False, result_action="return_none"
             )
@@ -45,11 +55,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except (CycloptsError, MemoryError, OSError, TypeError, ValueError) as error:
-        print(f"dagwright: error: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
+        print(f"dagwright: error: {_message(error)}", file=sys.stderr)
         sys.exit(2)
     finally:
         logger.removeHandler(handler)
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"dagwright: warning: {printable(message)}", file=sys.stderr)
+def _message(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return printable(f"{error.filename}: {error.strerror}")
+    return printable(" ".join(str(error).splitlines()) or "there is not enough memory")

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
+from dagwright.cli.invocation import INVOCATION
+
 if TYPE_CHECKING:
     from dagwright.result.output import StructureOutput
 
@@ -58,12 +60,12 @@ class Reading:
     encoding: Annotated[str | None, option("Needed unless UTF-8, UTF-16 or Windows-1252.")] = None
     sheet: Annotated[str | None, option("The sheet of a workbook.")] = None
 
-    def read(self, file: Path, needed: Sequence[str] = ()) -> Any:
+    def read(self, file: Path, needed: Sequence[str] = (), is_series: bool = False) -> Any:
         """A DataFrame, or a `Covariance`. `--columns` need not repeat the `needed` columns."""
         from dagwright.io import read_table
 
         columns = self.columns and [*self.columns, *needed]
-        return read_table(file, **asdict(self) | {"columns": columns})
+        return read_table(file, **asdict(self) | {"columns": columns}, keep_empty_rows=is_series)
 
 
 @Parameter(name="*", group=_WRITING)
@@ -91,13 +93,20 @@ class Outputs:
             if path.suffix.lower() not in known:
                 raise ValueError(f"cannot write {path}: it must end in one of {', '.join(known)}")
 
-    def deliver(self, result: "StructureOutput") -> None:
-        """Files are written even if nobody reads the printed result, and the other way round."""
+    def deliver(self, result: "StructureOutput", data: Any = None, **drawing: Any) -> None:
+        """The result is printed even if a file fails. A report checks `data`."""
+        from dagwright.io.graphs import WRITERS, write_graph
+
         try:
             for path in self.out or ():
-                _save(result, path)
+                if path.suffix.lower() in WRITERS:
+                    write_graph(result, path)
+                elif path.suffix.lower() == ".html":
+                    _report(result, path, data)
+                else:
+                    result.plot(path, **drawing)
             if self.report:
-                result.report(self.report)
+                _report(result, self.report, data)
         finally:
             print(result.to_json() if self.json else result.summary(most_edges=None))
 
@@ -124,12 +133,8 @@ def check_outputs(outputs: list[Path | None], inputs: tuple[Path | None, ...]) -
         raise ValueError(f"cannot write {path}: {problem}")
 
 
-def _save(result: "StructureOutput", path: Path) -> None:
-    from dagwright.io.graphs import WRITERS, write_graph
+def _report(result: "StructureOutput", path: Path, data: Any) -> None:
+    from dagwright.report.page import write_report
 
-    if path.suffix.lower() in WRITERS:
-        write_graph(result, path)
-    elif path.suffix.lower() == ".html":
-        result.report(path)
-    else:
-        result.plot(path)
+    said = INVOCATION.get()
+    write_report(result, path, data=data, command=said.command, warnings=said.warnings)

@@ -30,7 +30,7 @@ def command_for(method: Callable[..., StructureOutput]) -> Callable[..., None]:
     ) -> None:
         outputs.check(file, options.get("knowledge"))
         data, arguments = read_inputs(file, reading, options)
-        outputs.deliver(method(data, **arguments))
+        outputs.deliver(method(data, **arguments), data)
 
     return with_options_of(method, command)
 
@@ -64,7 +64,8 @@ def read_inputs(
     if options.get("knowledge"):
         arguments["knowledge"] = read_knowledge(options["knowledge"])
     named = [*(options.get("env") or ()), options.get("time"), options.get("group")]
-    data = reading.read(file, needed=[name for name in named if name])
+    is_series = bool(options.get("max_lag")) and not any(named)
+    data = reading.read(file, [name for name in named if name], is_series)
     if options.get("env") and hasattr(data, "columns"):
         env = matching(options["env"], list(data.columns), "env")
         arguments["env"] = env[0] if len(env) == 1 else env

@@ -27,21 +27,22 @@ def is_covariance(text: str) -> bool:
 
 
 def parse_covariance(text: str, decimal: str | None = None) -> Covariance:
+    text = text.replace("\u00a0", " ")
     if not (start := _COUNT.match(text)):
         raise ValueError("a covariance file starts with a line that holds the number of rows")
     separator = next((mark for mark in "\t;," if mark in start[3]), " ")
-    found = split_rows(unicodedata.normalize("NFC", start[3]), separator)
-    names = [name for row in found for name in row.cells if name]
+    lines = split_rows(text[start.end() :], separator)
+    header = unicodedata.normalize("NFC", start[3])
+    names = [name for row in split_rows(header, separator) for name in row.cells if name]
+    if len(names) < len(lines) == len(header.split()):  # typed with both tabs and spaces
+        names = header.split()
+    if len(lines) != len(names):
+        raise ValueError(f"it names {len(names)} variables, but its matrix has {len(lines)} rows")
+    # A saved table repeats each name before its row.
     rows = [
-        # Typed files mix tabs with spaces, and a saved table repeats each name before its row.
-        [part for cell in row.cells[row.cells[0] == name :] for part in cell.split()]
-        for row, name in zip(
-            split_rows(text[start.end() :], separator), chain(names, [None]), strict=False
-        )
+        " ".join(row.cells[row.cells[0] == name :]).split()
+        for row, name in zip(lines, names, strict=True)
     ]
-    if len(rows) != len(names):
-        count = len(rows) if len(rows) < len(names) else "more"
-        raise ValueError(f"it names {len(names)} variables, but its matrix has {count} rows")
     decimal = decimal or decimal_mark(chain.from_iterable(rows), separator)
     matrix = np.zeros((len(names), len(names)))
     for i, (name, cells) in enumerate(zip(names, rows, strict=True)):

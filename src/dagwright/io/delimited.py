@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -11,7 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from dagwright.data.checks import MAX_COLUMNS
-from dagwright.io.layout import find_layout, find_separator, split_rows
+from dagwright.io.layout import find_layout, find_separator, iterate_rows, split_rows
 from dagwright.io.numbers import MISSING, decimal_mark
 from dagwright.io.source import encoding_of
 
@@ -42,46 +44,61 @@ def parse_delimited(
     check_width(max((len(row.cells) for row in split_rows(head, separator, 20)), default=0))
     layout = find_layout(head, separator, header)
     decimal = decimal or decimal_mark(chain.from_iterable(layout.sample), separator)
-    stream, skipped = open_stream(), layout.lines_above
     if separator == " " or f'{separator} "' in head:  # PyArrow takes no padding around cells
-        stream, skipped = _without_padding(stream.read().decode(encoding), separator, skipped), 0
+        text = open_stream().read().decode(encoding).removeprefix("\ufeff")
+        *_, body = re.split("\r\n?|\n", text, maxsplit=layout.lines_above or -1)
+        content = as_tab_separated(row.cells for row in iterate_rows(body, separator))
+        open_stream, layout = partial(pa.BufferReader, content), layout._replace(lines_above=0)
         separator, encoding = "\t", "utf8"
     ragged = []
 
     def skip_blank(row: Any) -> str:
-        if row.text.strip(separator + ' \t\x1a"'):
-            ragged.append(row)
-            return "error"
-        return "skip"
+        if not row.text.strip(separator + ' \t\x1a"'):
+            return "skip"
+        ragged.append(row)
+        return "error"
 
-    # Each block costs time in every column, so wide tables get long blocks.
-    block = max(_SMALLEST_BLOCK, 4096 * len(layout.names))
+    reading = pyarrow.csv.ReadOptions(
+        column_names=layout.names,
+        skip_rows=layout.lines_above,
+        encoding=encoding,
+        # Each block costs time in every column, so wide tables get long blocks.
+        block_size=max(_SMALLEST_BLOCK, 4096 * len(layout.names)),
+    )
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=separator, newlines_in_values='"' in head, invalid_row_handler=skip_blank
+    )
     try:
-        table = pyarrow.csv.read_csv(
-            stream,
-            pyarrow.csv.ReadOptions(
-                column_names=layout.names, skip_rows=skipped, encoding=encoding, block_size=block
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values='"' in head, invalid_row_handler=skip_blank
-            ),
-            pyarrow.csv.ConvertOptions(
-                null_values=MISSING,
-                true_values=["True", "TRUE", "true"],
-                false_values=["False", "FALSE", "false"],
-                decimal_point=decimal,
-                strings_can_be_null=True,
-            ),
-        )
+        return _read(open_stream, reading, parsing, decimal), decimal
     except pa.ArrowInvalid as error:
         if not ragged:
             raise ValueError(f"it cannot be read as a table ({str(error)[:200]})") from None
-        text, found, width = ragged[0].text, ragged[0].actual_columns, len(layout.names)
+        row = ragged[0]
         raise ValueError(
-            f"the row {text[:80]!r} has {found} cells, but the table has {width} columns. "
-            "Remove the row, fill it up, or quote the cells that hold the separator"
+            f"the row {row.text[:80]!r} has {row.actual_columns} cells, but the table has "
+            f"{row.expected_columns} columns. Remove the row, fill it up, or quote the cells "
+            "that hold the separator"
         ) from None
-    return table, decimal
+
+
+def _read(open_stream: Callable[[], Any], reading: Any, parsing: Any, decimal: str) -> Any:
+    """To infer types PyArrow holds all the text, so a large file first tries those of its start."""
+    converting = partial(
+        pyarrow.csv.ConvertOptions,
+        null_values=MISSING,
+        true_values=["True", "TRUE", "true"],
+        false_values=["False", "FALSE", "false"],
+        decimal_point=decimal,
+        strings_can_be_null=True,
+    )
+    if open_stream().size() > HEAD_BYTES:
+        with suppress(pa.ArrowInvalid):
+            with pyarrow.csv.open_csv(open_stream(), reading, parsing, converting()) as start:
+                types = {f.name: "f8" if f.type == pa.null() else f.type for f in start.schema}
+            return pyarrow.csv.read_csv(
+                open_stream(), reading, parsing, converting(column_types=types)
+            )
+    return pyarrow.csv.read_csv(open_stream(), reading, parsing, converting())
 
 
 def check_width(columns: int) -> None:
@@ -93,10 +110,3 @@ def as_tab_separated(rows: Any) -> bytes:
     text = io.StringIO()
     csv.writer(text, delimiter="\t").writerows(rows)
     return text.getvalue().encode()
-
-
-def _without_padding(text: str, separator: str, skipped: int) -> Any:
-    body = (
-        re.split("\r\n?|\n", text.removeprefix("\ufeff"), maxsplit=skipped)[-1] if skipped else text
-    )
-    return pa.BufferReader(as_tab_separated(row.cells for row in split_rows(body, separator)))

@@ -1,16 +1,18 @@
 """Finds the table in the first lines of a text: its separator, its names and its first row."""
 
 import csv
-import io
+import re
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import NamedTuple
 
 from dagwright.io.numbers import MISSING, MISSING_NUMBER, is_number
 
 _SEPARATORS = "\t;,| "
-_SAMPLED_CELLS = 30_000
+_LINE = re.compile(r"[^\r\n]*(\r\n?|\n)|[^\r\n]+")
+_SAMPLED_CELLS = 10_000
 _FEWEST_SAMPLED = 40
 
 
@@ -30,51 +32,49 @@ class Layout(NamedTuple):
     sample: list[list[str]]
 
 
-def split_rows(text: str, separator: str, most: int | None = None) -> list[Row]:
+def iterate_rows(text: str, separator: str) -> Iterator[Row]:
     """The rows that are not blank, with their cells trimmed."""
-    lines = io.StringIO(text, newline="")
-    reader = csv.reader(
-        (line.strip() for line in lines) if separator == " " else lines,
-        delimiter=separator,
-        skipinitialspace=True,
-    )
-    rows, start = [], 0
+    lines = (line[0].strip() if separator == " " else line[0] for line in _LINE.finditer(text))
+    reader, start = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
     try:
-        for cells in islice(reader, most):
-            if any(cells := [cell.strip() for cell in cells]):
-                rows.append(Row(cells, start, reader.line_num))
+        for cells in reader:
+            if any(cells := list(map(str.strip, cells))):
+                yield Row(cells, start, reader.line_num)
             start = reader.line_num
     except csv.Error:
         raise ValueError(
             f"line {start + 1} has a quote that is never closed, or a cell that is far too long"
         ) from None
-    return rows
+
+
+def split_rows(text: str, separator: str, most: int | None = None) -> list[Row]:
+    return list(islice(iterate_rows(text, separator), most))
 
 
 def find_separator(text: str) -> str:
-    """The separator that gives most lines the same number of cells."""
+    """The separator that gives most lines the same number of cells. In a tie, the rarer one."""
+    shares = {mark: _share_of_even_rows(text, mark) for mark in _SEPARATORS if mark in text}
+    if " " in shares:  # spaces inside cells can cut every row evenly too
+        shares[" "] *= 0.4
+    best = max(shares, key=shares.__getitem__, default=",")
+    return best if shares.get(best, 0) > 0.2 else ","
 
-    def merit(separator: str) -> tuple[float, bool]:
-        try:
-            rows = split_rows(text, separator, _FEWEST_SAMPLED)
-        except ValueError:
-            return 0, False
-        widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-        share = max(widths.values(), default=0) / max(1, len(rows))
-        # Decimal commas, and spaces inside cells, cut every row evenly too.
-        return share * (0.6 if separator in ", " else 1), separator != " "
 
-    if not (present := [s for s in _SEPARATORS if s in text and merit(s)[0] > 0.25]):
-        return ","
-    visible = [s for s in present if s != " " and merit(s)[0] >= 0.45]
-    return max(visible or present, key=merit)
+def _share_of_even_rows(text: str, separator: str) -> float:
+    try:
+        widths = [len(row.cells) for row in split_rows(text, separator, _FEWEST_SAMPLED)]
+    except ValueError:
+        return 0
+    even = max(Counter(width for width in widths if width > 1).values(), default=0)
+
+    return even / max(1, len(widths))
 
 
 def find_layout(text: str, separator: str, header: int | None) -> Layout:
     """`header` is the line of the names, 0 if there is none, or None to look for it."""
     rows = split_rows(text, separator, _FEWEST_SAMPLED + (header or 0))
     if rows:
-        rows = split_rows(text, separator, rows[-1].end + _SAMPLED_CELLS // len(rows[-1].cells))
+        rows = split_rows(text, separator, len(rows) + _SAMPLED_CELLS // len(rows[-1].cells))
     if header:
         rows = [row for row in rows if row.start + 1 >= header]
     if len(rows) < 2:

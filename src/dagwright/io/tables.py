@@ -1,10 +1,8 @@
 """Reads a table from text, Parquet or a workbook, and picks and types its columns."""
 
-import io
 import re
 import unicodedata
 import warnings
-import zipfile
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -12,22 +10,22 @@ import numpy as np
 import pyarrow as pa
 
 from dagwright.data.covariance import Covariance
-from dagwright.data.names import checked_labels, listing, positions_of
+from dagwright.data.names import checked_labels, positions_of
 from dagwright.io.columns import as_dates, is_text, trimmed, typed
 from dagwright.io.covariance import is_covariance, parse_covariance
 from dagwright.io.delimited import (
     HEAD_BYTES,
-    as_tab_separated,
     check_width,
     head_text,
     parse_delimited,
 )
 from dagwright.io.selection import Columns, choose
 from dagwright.io.source import MAX_TEXT_BYTES, Source, check_size, naming, path_of, read_bytes
+from dagwright.io.spelling import warn_of_variants
+from dagwright.io.workbooks import WORKBOOK_STARTS, sheet_as_text
 
 MAX_TABLE_BYTES = 8 * 10**9
-MAX_WORKBOOK_BYTES = 500 * 10**6  # unpacked
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_MOST_LEVELS_COMPARED = 1000
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe):?", re.IGNORECASE)
 
 
@@ -42,6 +40,7 @@ def read_table(
     day_first: bool | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    keep_empty_rows: bool = False,
 ) -> Any:
     """Read a text table, a Parquet file or a workbook as a pandas DataFrame.
 
@@ -56,7 +55,8 @@ def read_table(
         decimal: the decimal mark, where the numbers leave it open.
         day_first: whether 01/02/2024 is in February, where the dates leave it open.
         encoding: needed if the text is not in UTF-8, UTF-16 or Windows-1252.
-        sheet: the workbook's sheet. By default, the first that is not empty.
+        sheet: the workbook's sheet. By default, the largest.
+        keep_empty_rows: whether a row without values stays, as a missing step of a series must.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ','; got {decimal!r}")
@@ -67,8 +67,8 @@ def read_table(
         start = open_stream().read(4)
         if start == b"PAR1":
             return _read_parquet(open_stream(), columns, drop, categorical)
-        if start in _WORKBOOK_STARTS:
-            content, encoding = _sheet_as_text(open_stream(), sheet), "utf8"
+        if start in WORKBOOK_STARTS:
+            content, encoding = sheet_as_text(open_stream(), sheet), "utf8"
             open_stream = lambda: pa.BufferReader(content)  # noqa: E731
         head, encoding = head_text(open_stream().read(HEAD_BYTES), encoding)
         if header is None and is_covariance(head):
@@ -82,12 +82,15 @@ def read_table(
         for name in kept:
             if is_text(cells[name]) and name not in declared:
                 cells[name] = typed(name, cells[name], mark, day_first)
+            if is_text(cells[name]):
+                levels = cells[name].unique().drop_null()[:_MOST_LEVELS_COMPARED].to_pylist()
+                warn_of_variants(levels, f"categories of column {name!r}")
         frame = _as_frame({name: cells.pop(name) for name in kept}, declared)
         if index is not None and not pa.types.is_integer(index.type):
             dates = as_dates("", index, day_first) if is_text(index) else None
             frame.index = (index if dates is None else dates).to_pandas(date_as_object=False).array
         _refuse_matrix(frame)
-        return _without_sums(frame)
+        return _without_sums(frame if keep_empty_rows else _without_empty_rows(frame))
 
 
 def _opener(source: Source) -> Callable[[], Any]:
@@ -115,47 +118,19 @@ def _read_parquet(stream: Any, columns: Columns, drop: Columns, categorical: Col
     return frame.rename(columns=str).astype(dict.fromkeys(declared, "category"))
 
 
-def _sheet_as_text(stream: Any, sheet: str | None) -> bytes:
-    """A sheet has the titles and gaps of a text table, so it is read as one."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    content = io.BytesIO(read_bytes(stream, MAX_WORKBOOK_BYTES))
-    try:
-        if content.getvalue().startswith(b"PK"):
-            parts = zipfile.ZipFile(content).infolist()
-            check_size(sum(part.file_size for part in parts), MAX_WORKBOOK_BYTES)
-            content.seek(0)
-        book = CalamineWorkbook.from_filelike(content)
-        if sheet is not None and sheet not in book.sheet_names:
-            raise ValueError(f"it has no sheet {sheet!r}, only {listing(book.sheet_names)}")
-        sheets = map(book.get_sheet_by_name, book.sheet_names if sheet is None else [sheet])
-        filled = [found for found in sheets if found.height]
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise ValueError(f"it is not a workbook that can be read ({error})") from None
-    if len(filled) > 1:
-        others = listing(found.name for found in filled[1:])
-        warnings.warn(f"Read sheet {filled[0].name!r}; set sheet for {others}.", stacklevel=3)
-    return as_tab_separated(
-        [str(cell).removesuffix(".0") if isinstance(cell, float) else cell for cell in row]
-        for row in (filled[0].to_python(skip_empty_area=False) if filled else [])
-    )
-
-
 def _named_columns(table: Any) -> tuple[dict[str, Any], Any]:
-    """The columns by name, without blank rows or a row of totals, and any row labels."""
+    """The columns by name, down to the last row of data, and any row labels."""
     names = [unicodedata.normalize("NFC", name) for name in table.column_names]
     if undecoded := [n for n, c in zip(names, table.columns, strict=True) if c.type == pa.binary()]:
         raise ValueError(f"column {undecoded[0]!r} is not UTF-8 text; set encoding, say to cp1252")
     table = pa.table([trimmed(c) if is_text(c) else c for c in table.columns], names)
-    if all(column.null_count for column in table.columns):
-        table = table.filter(np.any([c.is_valid().to_numpy() for c in table.columns], axis=0))
-    if not len(table):
+    if not (rows := len(table := table.slice(0, _last_filled_row(table) + 1))):
         raise ValueError("it has no rows of data")
     for column in filter(is_text, table.columns[:2]):
         label = column[-1].as_py()
-        if _TOTAL.fullmatch(label or "") and column.index(label).as_py() == len(table) - 1:
+        if _TOTAL.fullmatch(label or "") and column.index(label).as_py() == rows - 1:
             warnings.warn(f"The last row, {label!r}, was left out as a total.", stacklevel=3)
-            table = table.slice(0, len(table) - 1)
+            table = table.slice(0, rows - 1)
             break
     filled = [
         (name, position, column)
@@ -166,6 +141,13 @@ def _named_columns(table: Any) -> tuple[dict[str, Any], Any]:
     index = filled.pop(0)[2] if is_labelled else None
     labels = checked_labels((name or f"column {at}" for name, at, _ in filled), len(filled)) or ()
     return {label: column for label, (_, _, column) in zip(labels, filled, strict=True)}, index
+
+
+def _last_filled_row(table: Any) -> int:
+    if any(not column.null_count for column in table.columns):
+        return len(table) - 1
+    filled = np.any([column.is_valid().to_numpy() for column in table.columns], axis=0)
+    return int(np.flatnonzero(filled).max(initial=-1))
 
 
 def _part_of(
@@ -192,6 +174,12 @@ def _refuse_matrix(frame: Any) -> None:
             "it holds a covariance or correlation matrix, not rows of data; "
             "put the number of rows behind it on a line of its own at the top"
         )
+
+
+def _without_empty_rows(frame: Any) -> Any:
+    if frame.index.dtype.kind == "M" or not all(column.hasnans for _, column in frame.items()):
+        return frame
+    return frame.dropna(how="all", ignore_index=frame.index.dtype.kind == "i")
 
 
 def _without_sums(frame: Any) -> Any:

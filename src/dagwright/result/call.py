@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 _WITHOUT_EFFECT = ("n_jobs", "progress")
-_MOST_ITEMS = 2000
+_MOST_ITEMS = 100  # a longer list is data, such as one label for each row
 
 
 def record_call(
@@ -20,7 +20,7 @@ def record_call(
         if name in _WITHOUT_EFFECT or (name in parameters and value is parameters[name].default):
             continue
         try:
-            if name == "data":
+            if name == "data" or (isinstance(value, list | tuple) and len(value) > _MOST_ITEMS):
                 raise TypeError
             call["arguments"][name] = _plain(vars(value) if is_dataclass(value) else value)
         except TypeError:
@@ -48,7 +48,7 @@ def _knowledge_text(fields: dict[str, Any]) -> str:
 
 def _plain(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, list | tuple) and len(value) <= _MOST_ITEMS:
+    if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
         return {key: _plain(item) for key, item in value.items()}

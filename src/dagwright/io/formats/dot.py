@@ -16,7 +16,7 @@ _UNESCAPES = {escape: plain for plain, escape in _ESCAPES.items()}
 
 def to_dot(graph: Any) -> str:
     graph = as_structure(graph)
-    check_names(graph, "\0", "DOT", "a NUL character")
+    check_names(graph, "^$|\0", "DOT", "a NUL, or no character at all")
     lines = [f'kind="{graph.kind}"']
     for name in map(str, graph.names):
         is_plain = name.isprintable() and "&" not in name
@@ -40,6 +40,8 @@ def from_dot(text: str, *, kind: Kind | None = None) -> GraphStructure:
         dot = pygraphviz.AGraph().from_string(text)
     except pygraphviz.DotError:
         raise ValueError("it is not valid DOT") from None
+    if "" in dot.nodes():
+        raise ValueError("a node has an empty name")
     edges = [_edge(edge, "forward" if dot.directed else "none") for edge in dot.edges()]
     arcs = set(edges)
     # Two opposite arrows are how most tools draw an edge that has no direction.

@@ -10,6 +10,7 @@ from dagwright.data.names import listing
 from dagwright.graph.structure import EDGE_TYPES, GraphStructure, Kind, as_structure
 from dagwright.io.formats.assembly import Edge, assemble, check_names, drawn_edge
 from dagwright.io.layout import find_separator, split_rows
+from dagwright.io.spelling import warn_of_variants
 from dagwright.result.output import StructureOutput
 
 _ENDS = [("source", "target"), ("from", "to"), ("cause", "effect"), ("parent", "child")]
@@ -46,13 +47,19 @@ def from_edge_csv(text: str, *, kind: Kind | None = None) -> GraphStructure:
             records = [dict(zip(header, row.cells, strict=False)) for row in rows[position + 1 :]]
             break
     else:
-        raise ValueError("an edge list needs a header with the columns source and target")
+        raise ValueError(
+            "it is no saved result, Tetrad, dagitty, DOT or GraphML graph, "
+            "and no edge list with the columns source and target"
+        )
     names, edges = {}, []
     for record in records:
+        if len(record) == 1:
+            raise ValueError(f"the row {listing(record.values())} needs a source and a target")
         source, target = (_name(record.get(end, "")) for end in ends)
         names |= dict.fromkeys(filter(None, (source, target)))
         if source and target:
             edges.append(_edge(source, target, record.get("type") or "directed"))
+    warn_of_variants(names, "variables")
     if set(names) == (positions := dict.fromkeys(map(str, range(len(names))))).keys():
         names = positions
     return assemble(names, edges, kind)

@@ -1,0 +1,30 @@
+"""`dagwright show GRAPH`: print, convert, draw or report a graph that exists already."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from dagwright.cli.files import GraphFile, Outputs, option
+
+
+def show(
+    graph: GraphFile,
+    /,
+    *,
+    view: Annotated[
+        Literal["auto", "graph", "matrix", "window"], option("How a picture shows the graph.")
+    ] = "auto",
+    around: Annotated[list[str] | None, option("Draw only the part near these variables.")] = None,
+    radius: Annotated[int, option("How many edges away from --around to go.")] = 1,
+    reference: Annotated[Path | None, option("A graph to compare with, in a picture.")] = None,
+    outputs: Outputs = Outputs(),
+) -> None:
+    """Print, convert, draw or report a saved result or a graph file."""
+    from dagwright.io import read_graph, read_result
+    from dagwright.report import PICTURE_SUFFIXES
+
+    outputs.check(graph, reference)
+    is_drawn = any(path.suffix.lower() in PICTURE_SUFFIXES for path in outputs.out or ())
+    if (around or reference or view != "auto") and not is_drawn:
+        raise ValueError("--view, --around and --reference shape a picture; add --out FILE.svg")
+    result, truth = read_result(graph), reference and read_graph(reference)
+    outputs.deliver(result, view=view, around=around, radius=radius, reference=truth)

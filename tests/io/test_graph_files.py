@@ -1,0 +1,151 @@
+import csv
+import io
+
+import networkx as nx
+import numpy as np
+import pytest
+from cases import SPRINKLER, real_data, sprinkler_data
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dagwright as dw
+from dagwright.graph.structure import EDGE_TYPES
+
+SUFFIXES = [".json", ".csv", ".txt", ".dagitty", ".dot", ".graphml"]
+DAG = dw.GraphStructure.from_edges(SPRINKLER, labels=[*"ABCDE", "alone"])
+EVERY_MARK = dw.GraphStructure.from_edges(
+    [(at + 1, at, type_) for at, type_ in enumerate(EDGE_TYPES)], kind="pag"
+)
+GRAPHS = [DAG, DAG.cpdag(), DAG.pag(), DAG.cpdag().with_directions(["AB"]), EVERY_MARK]
+HOSTILE = ["<script>", "=1+1", 'a"b', "温度", "end\\", "%7", "&", "'@x", "node", "-->", "1."]
+
+
+def read(text, **options):
+    return dw.io.read_graph(io.StringIO(text), **options)
+
+
+def chain(names):
+    return dw.GraphStructure.from_edges(zip(names, names[1:], strict=False), labels=names)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("graph", [*GRAPHS, chain(HOSTILE)], ids=lambda graph: graph.kind)
+def test_every_file_round_trips(graph, suffix, tmp_path):
+    dw.io.write_graph(graph, path := tmp_path / f"graph{suffix}")
+    assert dw.io.read_graph(path).aligned_to(graph.labels, graph.n_variables) == graph
+
+
+@pytest.mark.filterwarnings("ignore::dagwright.DataTypeWarning")
+@pytest.mark.parametrize("form", ["tetrad", "dagitty", "dot", "graphml", "edge_csv"])
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.lists(
+        st.text(max_size=4) | st.text('"\\%\n\r &;,={', max_size=4),
+        min_size=2,
+        max_size=4,
+        unique=True,
+    )
+)
+def test_any_names_round_trip_or_are_refused(form, names):
+    graph = chain([*names, "last"])
+    try:
+        text = getattr(dw.io, f"to_{form}")(graph)
+    except ValueError as error:
+        assert "cannot hold names" in str(error)
+    else:
+        assert getattr(dw.io, f"from_{form}")(text) == graph
+
+
+@pytest.mark.parametrize("graph", GRAPHS, ids=lambda graph: graph.kind)
+def test_objects_of_other_packages_round_trip(graph):
+    frame = {"kind": graph.kind, "labels": graph.labels}
+    assert dw.io.from_networkx(graph.to_networkx()) == graph
+    assert dw.io.from_pcalg(dw.io.to_pcalg(graph), **frame) == graph
+    assert dw.io.from_causal_learn(dw.io.to_causal_learn(graph), **frame) == graph
+
+
+def test_the_codes_are_those_that_pcalg_and_causal_learn_document():
+    arrow = dw.GraphStructure.from_edges([(0, 1)])
+    open_arrow = dw.GraphStructure.from_edges([(0, 1, "partially_directed")], kind="pag")
+    assert dw.io.to_pcalg(arrow).tolist() == [[0, 0], [1, 0]]
+    assert dw.io.to_pcalg(arrow.mag()).tolist() == [[0, 2], [3, 0]]
+    assert dw.io.to_pcalg(open_arrow).tolist() == [[0, 2], [1, 0]]
+    assert dw.io.to_causal_learn(arrow).tolist() == [[0, -1], [1, 0]]
+    assert dw.io.to_causal_learn(open_arrow).tolist() == [[0, 2], [1, 0]]
+    with pytest.raises(ValueError, match=r"may hold only \[0, 1\]"):
+        dw.io.from_pcalg(dw.io.to_pcalg(open_arrow), kind="cpdag")
+
+
+def test_causal_learn_reads_our_tetrad_text(tmp_path):
+    reader = pytest.importorskip("causallearn.utils.TXT2GeneralGraph")
+    dw.io.write_graph(DAG.pag(), path := tmp_path / "pag.txt")
+    theirs = reader.txt2generalgraph(str(path))
+    assert np.array_equal(theirs.graph, dw.io.to_causal_learn(DAG.pag()))
+    assert dw.io.from_causal_learn(theirs) == DAG.pag()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Graph Nodes:\r\na,b,c\r\n\r\nGraph Edges:\r\nb <-- a dd nl\r\n2. a --> c\r\n",
+        'dag {\nbb="0,0,1,1"\na [exposure,pos="-1.2,0.3"]\nb <- a; a -> {b c} [beta=.5]\n}',
+        "// typed\ndigraph G { rankdir=LR; a -> {b c} [color=red] }",
+        "From;To\r\na;b\r\n\r\na;c\r\n",
+        "\n".join(nx.generate_graphml(nx.DiGraph([("a", "b"), ("a", "c")]))),
+    ],
+    ids=["Tetrad", "dagitty", "DOT", "CSV", "GraphML"],
+)
+def test_graphs_as_others_write_them(text):
+    assert read(text) == dw.GraphStructure.from_edges(["ab", "ac"])
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("graph { a -- b }", "cpdag"),
+        ("digraph { a -> b; b -> a }", "cpdag"),
+        ("dag { a <-> b }", "mag"),
+        ("dag { a @-> b }", "pag"),
+        ("dag { a -> b -> c -> a }", "pdag"),
+    ],
+)
+def test_the_marks_decide_a_kind_that_is_not_stated(text, kind):
+    assert read(text).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Graph Nodes:\na;b\nGraph Edges:\n1. a --> c", "names 'c', which is not a listed node"),
+        ("Graph Nodes:\na;b\nGraph Edges:\na => b", "is no edge"),
+        ("dag { a -> }", "unexpected '}'"),
+        ("dag { a -> b a <-> b }", "two different edges"),
+        ("digraph { a -> a }", "an edge to themselves: 'a'"),
+        ("source,target,type\na,b,strong", "edge type 'strong'"),
+        ("x,y\n1,2", "no edge list with the columns source and target"),
+        ("{}", "no format_version"),
+    ],
+)
+def test_a_faulty_graph_gets_its_cause_named(text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+def test_an_edge_list_carries_the_evidence_and_no_formula():
+    result = dw.pc(sprinkler_data().set_axis(["=1+1", "+a", "-b", "@c", "d"], axis=1))
+    header, *rows = csv.reader(io.StringIO(dw.io.to_edge_csv(result)))
+    assert header == list(result.edges)
+    assert [float(row[3]) for row in rows] == result.edges["p_value"].tolist()
+    assert not [cell for row in rows for cell in row if cell.startswith(tuple("=+-@"))]
+
+
+def test_a_refused_graph_leaves_the_old_file(tmp_path):
+    (path := tmp_path / "graph.txt").write_text("old")
+    with pytest.raises(ValueError, match="cannot hold names with spaces"):
+        dw.io.write_graph(chain(["a b", "c"]), path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_real_tetrad_graph():
+    graph = dw.io.read_graph(real_data("networks/alarm.graph.txt"))
+    assert (graph.kind, graph.n_variables, graph.n_edges) == ("dag", 37, 46)
