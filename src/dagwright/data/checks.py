@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dagwright.data.table import Table
-from dagwright.data.warnings import SampleSizeWarning
+from dagwright.data.warnings import DataTypeWarning, SampleSizeWarning
 from dagwright.numerics.dependence import copied_columns, dependent_columns, paired_correlations
 from dagwright.runtime.jit import Array
 
@@ -23,6 +23,7 @@ class Fault(NamedTuple):
 
     redundant: list[int]
     message: str
+    is_copy: bool = False
 
 
 def check_table(table: Table, *, linear: bool = True) -> None:
@@ -30,7 +31,12 @@ def check_table(table: Table, *, linear: bool = True) -> None:
 
     `linear=False` allows linear dependence, for methods that invert no covariance matrix.
     """
-    if faults := find_faults(table, linear=linear):
+    faults = find_faults(table, linear=linear)
+    if faults and len(table.levels) == table.n_columns and all(f.is_copy for f in faults):
+        # Counting is unharmed by a category that another determines, and real networks have them.
+        copies = " ".join(fault.message for fault in faults)
+        warnings.warn(f"{copies} The data cannot tell their edges apart.", DataTypeWarning, 2)
+    elif faults:
         raise ValueError("unusable columns. " + " ".join(fault.message for fault in faults))
     if table.n_rows <= table.n_variables:
         warnings.warn(
@@ -60,7 +66,7 @@ def find_faults(table: Table, *, linear: bool = True) -> list[Fault]:
         advice = "keep one column per group"
         message = f"Copies, up to scale and shift or coding: {table.listing(group)}; {advice}."
         if variables:  # contexts may repeat each other, and a context is the copy to keep
-            faults.append(Fault(group[1:] if variables == group else variables, message))
+            faults.append(Fault(group[1:] if variables == group else variables, message, True))
     for group in sums:
         message = f"Linearly dependent: {table.listing(group)}; drop one of them."
         faults.append(Fault(group[-1:], message))
