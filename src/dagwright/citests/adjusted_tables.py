@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dagwright.numerics.contingency import Crosstab, add_null_moments
+from dagwright.numerics.contingency import Crosstabs, Totals, note_margins
 from dagwright.numerics.orthonormal import admit, dot
 from dagwright.runtime.jit import Array, kernel, step
 
@@ -40,42 +40,36 @@ def new_fits(most_levels: int, most_numbers: int) -> Fits:
 
 @step
 def add_adjusted_table(
-    tab: Crosstab,
+    tabs: Crosstabs,
     fits: Fits,
     features: Array,
     count: int,
     codes: Array,
     levels: tuple[int, int],
     n: int,
-    totals: Array,
-) -> None:
+    totals: Totals,
+) -> Totals:
     """`features[:count]` are orthonormal on `n` rows. `codes[side]` uses all of `levels[side]`."""
     r, c = levels
     for cell in range(r * c):
-        tab.cells[cell], fits.products[cell] = 0, 0.0
+        tabs.cells[cell], fits.products[cell] = 0, 0.0
     for row in range(n):
-        tab.cells[np.uint32(codes[0, row] * c + codes[1, row])] += 1
-    for side in range(2):
-        for level in range(levels[side]):
-            tab.margins[side, level] = 0
-    for i in range(r):
-        for j in range(c):
-            tab.margins[0, i] += tab.cells[i * c + j]
-            tab.margins[1, j] += tab.cells[i * c + j]
+        tabs.cells[np.uint32(codes[0, row] * c + codes[1, row])] += 1
+    after = note_margins(tabs, r, c, totals)
     linear, confounding = count, float(n)
     _sum_by_level(fits, features, 0, linear, codes, levels, n)
     leading = (0, 0)
     for side in range(2):
-        level, share = _best_explained(tab, fits, side, levels[side], linear, n)
+        level, share = _best_explained(tabs, fits, side, levels[side], linear, n)
         leading, confounding = (leading[1], level), confounding * share
     if confounding > _NEGLIGIBLE:
         count = _add_curves(fits, features, linear, leading, n)
         _sum_by_level(fits, features, linear, count, codes, levels, n)
-        _sum_variances(tab, fits, features, count, levels, n)
-    if n - count > 2:
-        statistic = _statistic(tab, fits, count, levels, n)
-        if statistic >= 0:
-            add_null_moments(tab, r, c, n, features[0, :0], statistic, totals)
+        _sum_variances(tabs, fits, features, count, levels, n)
+    statistic = _statistic(tabs, fits, count, levels, n) if n - count > 2 else -1.0
+    if statistic < 0:
+        return Totals(totals.statistic, after.rows, totals.end)
+    return Totals(totals.statistic + statistic, after.rows, after.end)
 
 
 @step
@@ -108,13 +102,13 @@ def _sum_by_level(
 
 @step
 def _best_explained(
-    tab: Crosstab, fits: Fits, side: int, levels: int, count: int, n: int
+    tabs: Crosstabs, fits: Fits, side: int, levels: int, count: int, n: int
 ) -> tuple[int, float]:
     """The level that the features explain best, and the share that they explain over all levels."""
     best, most, total = 0, -1.0, 0.0
     for level in range(levels):
         sums = fits.sums[side, level, :count]
-        explained = dot(sums, sums) / (n * tab.margins[side, level])
+        explained = dot(sums, sums) / (n * tabs.by_level[side, level])
         total += explained
         if explained > most:
             best, most = level, explained
@@ -150,7 +144,7 @@ def _add_curves(fits: Fits, features: Array, linear: int, leading: tuple[int, in
 
 @step
 def _sum_variances(
-    tab: Crosstab, fits: Fits, features: Array, count: int, levels: tuple[int, int], n: int
+    tabs: Crosstabs, fits: Fits, features: Array, count: int, levels: tuple[int, int], n: int
 ) -> None:
     """Where both levels are uncertain in the same rows, their cell varies more than Pearson's."""
     for first in range(0, n, _CHUNK):
@@ -159,7 +153,7 @@ def _sum_variances(
             for level in range(levels[side]):
                 chance = fits.variances[side, level, :size]
                 for row in range(size):
-                    chance[row] = tab.margins[side, level] / n
+                    chance[row] = tabs.by_level[side, level] / n
                 for k in range(count):
                     weight, feature = (
                         fits.sums[side, level, k] / n,
@@ -177,12 +171,12 @@ def _sum_variances(
 
 
 @step
-def _statistic(tab: Crosstab, fits: Fits, count: int, levels: tuple[int, int], n: int) -> float:
+def _statistic(tabs: Crosstabs, fits: Fits, count: int, levels: tuple[int, int], n: int) -> float:
     """Pearson's own with no features. Negative where the features determine one side."""
     for side in range(2):
         left = 0.0
         for level in range(levels[side]):
-            size, sums = tab.margins[side, level], fits.sums[side, level, :count]
+            size, sums = tabs.by_level[side, level], fits.sums[side, level, :count]
             fits.unexplained[side, level] = size * (1 - size / n) - dot(sums, sums) / n
             left += fits.unexplained[side, level]
         if left < 1e-6:
@@ -190,9 +184,9 @@ def _statistic(tab: Crosstab, fits: Fits, count: int, levels: tuple[int, int], n
     statistic = 0.0
     for i in range(levels[0]):
         for j in range(levels[1]):
-            a, b, cell = tab.margins[0, i], tab.margins[1, j], i * levels[1] + j
+            a, b, cell = tabs.by_level[0, i], tabs.by_level[1, j], i * levels[1] + j
             fitted = (a * b + dot(fits.sums[0, i, :count], fits.sums[1, j, :count])) / n
             even = fits.unexplained[0, i] * fits.unexplained[1, j] / (n - 1 - count)
             variance = max(even, fits.products[cell], 1e-9)
-            statistic += (tab.cells[cell] - fitted) ** 2 / variance * (1 - a / n) * (1 - b / n)
+            statistic += (tabs.cells[cell] - fitted) ** 2 / variance * (1 - a / n) * (1 - b / n)
     return statistic * n / (n - 1)

@@ -13,7 +13,7 @@ from dagwright.citests.domain_moments import combined
 from dagwright.citests.interface import Batch, IndependenceTest, Options, Query, measure, workspace
 from dagwright.data.basis import CURVES, expand
 from dagwright.data.table import Table
-from dagwright.numerics.contingency import pearson_variance
+from dagwright.numerics.null_moments import pearson_variance
 from dagwright.numerics.orthonormal import dot
 from dagwright.numerics.tails import log_beta_head
 from dagwright.runtime.jit import Array, specialise, step

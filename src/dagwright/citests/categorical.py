@@ -1,30 +1,27 @@
 """`chisq` and `gsq`: contingency tables within each stratum of the given variables.
 
-While the tables have few cells, each is counted from one bit a row, and all targets share a
-stratum's bits. With more cells, the rows are sorted into strata once for all targets.
+While the strata are few, each is a mask of one bit a row, and a cell is a count of shared bits.
+Otherwise the rows are sorted into strata. Either is done once for all targets.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from dagwright.citests.interface import Batch, IndependenceTest, Options, Query, measure, workspace
 from dagwright.data.table import Table
-from dagwright.numerics.contingency import (
-    N_TOTALS,
-    ROWS,
-    STATISTIC,
-    Crosstab,
-    add_table,
-    log_counts,
-    log_p_of_totals,
-    new_crosstab,
-)
+from dagwright.numerics.contingency import Crosstabs, Totals, add_table, log_p_of_tables
 from dagwright.numerics.counts import Strata, new_strata, split_strata
-from dagwright.numerics.level_bits import PACKED_LEVELS, count_shared, intersect, packed_levels
-from dagwright.runtime.jit import Array, specialise, step
+from dagwright.numerics.null_moments import log_counts
+from dagwright.runtime.jit import Array, kernel, specialise, step
+from dagwright.runtime.popcount import popcount
 
-_PACKED_CELLS = 500  # per test; beyond this, one pass over the rows is cheaper
+_PACKED_LEVELS = 32  # a column with more has no bits
+_PACKED_CELLS = 1_000  # beyond this many to count, one pass over the rows is cheaper
+_MOST_MASKS, _MOST_MASK_WORDS = 512, 1 << 22
+# A search asks about larger sets only while there are enough rows a cell to find an edge again.
+_ALWAYS_TESTED, _ROWS_PER_CELL = 4, 10
 
 
 class Categories(NamedTuple):
@@ -34,64 +31,100 @@ class Categories(NamedTuple):
     bits: Array  # [first_bits[column] + level, word]
     first_bits: Array  # -1 for a column without bits
     logs: Array  # empty for Pearson's statistic
+    n_variables: int
+    most_cells: Array  # by the size of the given set
 
 
 class Counting(NamedTuple):
     given: Array
-    targets: Array
-    totals: Array  # [target]
-    tab: Crosstab
+    tabs: Crosstabs
     strata: Strata
     sorted_by: Array  # what refines each depth of `strata`, ended by -1
-    masks: Array  # the rows of a stratum at each depth, then of each of its levels of x
-    x_counts: Array
-    path: Array  # the stratum's level of each given variable
+    masks: Array  # [turn, mask, word]; each split reads one turn and writes the other
+    mask_rows: Array
+    mask_parents: Array  # after the last split, which is by x: each mask's stratum
+    statistic: Array  # of the last query
 
 
 class CategoricalTest(IndependenceTest):
-    def __init__(self, table: Table, pearson: bool) -> None:
+    def __init__(self, table: Table, options: Options, pearson: bool) -> None:
         super().__init__(table)
-        self.core = categories_of(table, pearson)
-        self.seconds = 1e-6 + table.n_rows * 5e-10 + float(np.mean(table.n_levels)) ** 2 * 5e-8
+        self.core = categories_of(table, options, pearson)
+        self.seconds = 1e-6 + table.n_rows * 3e-10 + float(table.n_levels.mean()) ** 2 * 5e-8
+        fewest_cells = np.log(np.sort(table.n_levels)).cumsum()[1:]
+        self.max_size = int((fewest_cells <= np.log(self.core.most_cells[:-1])).sum()) - 1
 
     def statistic(self, query: Query) -> float:
-        return query.work.totals[0, STATISTIC]
+        return query.work.statistic[0]
 
 
 def chisq(table: Table, options: Options) -> IndependenceTest:
-    return CategoricalTest(table, pearson=True)
+    return CategoricalTest(table, options, pearson=True)
 
 
 def gsq(table: Table, options: Options) -> IndependenceTest:
-    return CategoricalTest(table, pearson=False)
+    return CategoricalTest(table, options, pearson=False)
 
 
-def categories_of(table: Table, pearson: bool = False) -> Categories:
+def categories_of(table: Table, options: Options, pearson: bool = False) -> Categories:
     levels, n = table.n_levels, table.n_rows
-    bits, first_bits = packed_levels(table.codes, levels)
-    logs = np.empty(0) if pearson else log_counts(n)
+    packed = np.where(levels <= _PACKED_LEVELS, levels, 0)
+    first_bits = np.where(packed > 0, packed.cumsum() - packed, -1)
+    bits = np.zeros((packed.sum(), (n + 63) // 64), np.int64)
+    _pack(table.codes, packed, first_bits, bits)
     return Categories(
-        table.codes, np.maximum(levels, 1), np.isnan(table.means), bits, first_bits, logs
+        table.codes,
+        np.maximum(levels, 1),
+        np.isnan(table.means),
+        bits,
+        first_bits,
+        np.empty(0) if pearson else log_counts(n),
+        table.n_variables,
+        _most_cells(table, options),
     )
+
+
+def _most_cells(table: Table, options: Options) -> Array:
+    most = np.full(table.n_columns, math.inf)
+    if options.alpha is not None:
+        most[_ALWAYS_TESTED + 1 :] = table.n_rows / _ROWS_PER_CELL
+    return most
+
+
+@kernel
+def _pack(codes: Array, levels: Array, first_bits: Array, bits: Array) -> None:
+    for column in range(len(codes)):
+        for word in range(bits.shape[1]):
+            part = codes[column, 64 * word : 64 * word + 64]
+            for level in range(levels[column]):
+                packed = 0
+                for bit in range(len(part)):
+                    packed |= np.int64(part[bit] == level) << bit
+                bits[first_bits[column] + level, word] = packed
 
 
 @specialise(workspace, Categories, allocates=True)
 def _workspace(core: Categories, width: int, depth: int) -> Counting:
-    most = 1
+    n, words, most = core.codes.shape[1], core.bits.shape[1], 1
     for levels in core.levels:
         most = max(most, levels)
-    sorted_by = np.zeros(depth + 2, np.int64)
+    n_masks = min(_MOST_MASKS, _MOST_MASK_WORDS // words) + _PACKED_LEVELS
+    sorted_by = np.empty(depth + 2, np.int64)
     sorted_by[0] = -1
     return Counting(
-        np.empty(depth, np.int64),
-        np.empty(width, np.int64),
-        np.zeros((width, N_TOTALS)),
-        new_crosstab(most),
-        new_strata(core.codes.shape[1], depth + 1, most),
+        np.empty(depth + 1, np.int64),
+        Crosstabs(
+            np.empty(most**2, np.int64),
+            np.empty(4 * n + 8, np.int64),
+            np.empty((2, most)),
+            core.logs,
+        ),
+        new_strata(n, depth + 1, most),
         sorted_by,
-        np.empty((depth + 1 + PACKED_LEVELS, core.bits.shape[1]), np.int64),
-        np.zeros(PACKED_LEVELS, np.int64),
-        np.zeros(depth + 1, np.int64),
+        np.empty((2, n_masks, words), np.int64),
+        np.empty(n_masks, np.int64),
+        np.empty(n_masks, np.int64),
+        np.empty(1),
     )
 
 
@@ -99,80 +132,122 @@ def _workspace(core: Categories, width: int, depth: int) -> Counting:
 def _measure(
     core: Categories, work: Counting, batch: Batch, width: int, size: int, count: int, kept: int
 ) -> None:
+    x, n_masks = batch.variables[0], -1
     for k in range(size):
         work.given[k] = batch.variables[batch.given[k]]
     for t in range(count):
-        work.targets[t] = batch.variables[batch.targets[t]]
-    count_tables(core, work, batch.variables[0], size, count)
-    for t in range(count):
-        batch.strengths[t] = -2 * log_p_of_totals(work.totals[t])
-        if len(batch.rows_read):
-            batch.rows_read[int(work.totals[t, ROWS])] += 1
+        y = batch.variables[batch.targets[t]]
+        if is_too_thin(core, work, x, y, size):
+            batch.strengths[t] = math.inf
+            continue
+        if n_masks < 0:
+            n_masks = mask_strata(core, work, x, size)
+        totals = count_tables(core, work, x, y, size, n_masks)
+        batch.strengths[t] = -2 * log_p_of(
+            core, work, x, y, size, totals, len(core.logs) > 0, batch
+        )
 
 
 @step
-def count_tables(core: Categories, work: Counting, x: int, size: int, count: int) -> None:
-    """Fill `work.totals`, for `x` and each of `work.targets[:count]` given `work.given[:size]`."""
-    packed, cells, y_cells = core.first_bits[x] >= 0, float(core.levels[x]), 0
-    for column in work.given[:size]:
-        packed &= core.first_bits[column] >= 0
-        cells *= core.levels[column]
-    for t in range(count):
-        packed &= core.first_bits[work.targets[t]] >= 0
-        y_cells += core.levels[work.targets[t]] - 1
-        for i in range(N_TOTALS):
-            work.totals[t, i] = 0.0
-    if packed and cells * y_cells <= _PACKED_CELLS * (count + 2):
-        _count_bits(core, work, x, size, count)
-    else:
-        _count_rows(core, work, x, size, count)
+def is_too_thin(core: Categories, work: Counting, x: int, y: int, size: int) -> bool:
+    cells = float(core.levels[x] * core.levels[y])
+    for k in range(size):
+        cells *= core.levels[work.given[k]]
+    return cells > core.most_cells[size]
 
 
 @step
-def _count_bits(core: Categories, work: Counting, x: int, size: int, count: int) -> None:
-    """Walks the strata depth first, and leaves out the branches that have no rows."""
-    masks, path = work.masks, work.path
-    for word in range(masks.shape[1]):
-        masks[0, word] = -1
-    depth, path[0] = 0, 0
-    while depth >= 0:
-        if depth == size:
-            _count_stratum(core, work, x, size, count)
-            depth -= 1
-            continue
-        column, level = work.given[depth], path[depth]
-        if level == core.levels[column]:
-            depth -= 1
-            continue
-        path[depth] += 1
-        if intersect(masks[depth], core.bits[core.first_bits[column] + level], masks[depth + 1]):
-            depth += 1
-            path[depth] = 0
+def log_p_of(
+    core: Categories,
+    work: Counting,
+    x: int,
+    y: int,
+    size: int,
+    totals: Totals,
+    deviance: bool,
+    batch: Batch,
+) -> float:
+    """Where no stratum lets both sides vary, the data cannot answer, and the edge stays.
+
+    The exception is a variable that a single given one determines: it is a recoding of that one.
+    """
+    work.statistic[0] = totals.statistic
+    if len(batch.rows_read):
+        batch.rows_read[totals.rows] += 1
+    if totals.end == 0 and totals.rows >= 2 and (size > 1 or max(x, y) >= core.n_variables):
+        return -math.inf
+    return log_p_of_tables(work.tabs, totals, deviance)
 
 
 @step
-def _count_stratum(core: Categories, work: Counting, x: int, size: int, count: int) -> None:
-    masks, present = work.masks, 0
-    for level in range(core.levels[x]):
-        of_level = core.bits[core.first_bits[x] + level]
-        work.x_counts[present] = intersect(masks[size], of_level, masks[size + 1 + present])
-        present += work.x_counts[present] > 0
-    for t in range(count if present else 0):
-        y = work.targets[t]
-        levels = core.levels[y]
-        if present == 1 and not core.has_gaps[y]:
-            work.totals[t, ROWS] += work.x_counts[0]
-            continue
-        for i in range(present):
-            left = work.x_counts[i]
-            for j in range(levels):
-                # Without gaps, the last level has the rows that the others leave.
-                shared = left
-                if left and (j < levels - 1 or core.has_gaps[y]):
-                    shared = count_shared(masks[size + 1 + i], core.bits[core.first_bits[y] + j])
-                work.tab.cells[i * levels + j] = shared
-                left -= shared
-        add_table(work.tab, present, levels, core.logs, work.totals[t])
+def mask_strata(core: Categories, work: Counting, x: int, size: int) -> int:
+    """One mask for each level of x in each stratum of `work.given[:size]`, if it has rows.
+
+    Returns their number, or 0 if there are too many.
+    """
+    masks, count = work.masks, 1
+    for word in range(masks.shape[2]):
+        masks[0, 0, word] = -1
+    for k in range(size + 1):
+        column = work.given[k] if k < size else x
+        source, target, parents = masks[k % 2], masks[1 - k % 2], count
+        if core.first_bits[column] < 0 or parents * core.levels[column] > 2 * _MOST_MASKS:
+            return 0
+        count = 0
+        for parent in range(parents):
+            if count + _PACKED_LEVELS >= len(target):
+                return 0
+            for level in range(core.levels[column]):
+                first, second = source[parent], core.bits[core.first_bits[column] + level]
+                both, rows = target[count], 0
+                for word in range(len(both)):
+                    shared = first[word] & second[word]
+                    both[word] = shared
+                    rows += popcount(shared)
+                work.mask_rows[count], work.mask_parents[count] = rows, parent
+                count += rows > 0
+    work.mask_parents[count] = -1
+    return count
+
+
+@step
+def count_tables(
+    core: Categories, work: Counting, x: int, y: int, size: int, n_masks: int
+) -> Totals:
+    if 0 < n_masks * (core.levels[y] - 1) <= _PACKED_CELLS and core.first_bits[y] >= 0:
+        return _count_bits(core, work, y, work.masks[1 - size % 2, :n_masks])
+    for k in range(size):
+        stratify(core, work, k, work.given[k], True)
+    strata, cells, totals = work.strata, work.tabs.cells, Totals(0.0, 0, 0)
+    x_codes, y_codes, y_levels = core.codes[x], core.codes[y], core.levels[y]
+    for stratum in range(strata.count[size]):
+        for cell in range(core.levels[x] * y_levels):
+            cells[cell] = 0
+        for row in strata.rows[size, strata.start[size, stratum] : strata.start[size, stratum + 1]]:
+            if x_codes[row] | y_codes[row] >= 0:
+                cells[np.uint32(x_codes[row] * y_levels + y_codes[row])] += 1
+        totals = add_table(work.tabs, core.levels[x], y_levels, totals)
+    return totals
+
+
+@step
+def _count_bits(core: Categories, work: Counting, y: int, masks: Array) -> Totals:
+    levels, totals, present = core.levels[y], Totals(0.0, 0, 0), 0
+    counted = levels - 1 + core.has_gaps[y]  # without gaps, the last level has the rows left over
+    for i in range(len(masks)):
+        mask, left = masks[i], work.mask_rows[i]
+        for j in range(levels):
+            shared = left
+            if left and j < counted:
+                shared, of_level = 0, core.bits[core.first_bits[y] + j]
+                for word in range(len(mask)):
+                    shared += popcount(mask[word] & of_level[word])
+            work.tabs.cells[present * levels + j] = shared
+            left -= shared
+        present += 1
+        if work.mask_parents[i + 1] != work.mask_parents[i]:
+            totals, present = add_table(work.tabs, present, levels, totals), 0
+    return totals
 
 
 @step
@@ -186,21 +261,3 @@ def stratify(core: Categories, work: Counting, depth: int, column: int, by_level
         levels = core.levels[column] if by_level else 1
         split_strata(work.strata, depth, core.codes[column], levels, 1)
         work.sorted_by[depth], work.sorted_by[depth + 1] = key, -1
-
-
-@step
-def _count_rows(core: Categories, work: Counting, x: int, size: int, count: int) -> None:
-    for k in range(size):
-        stratify(core, work, k, work.given[k], True)
-    strata, cells = work.strata, work.tab.cells
-    for t in range(count):
-        y = work.targets[t]
-        x_codes, y_codes, y_levels = core.codes[x], core.codes[y], core.levels[y]
-        for stratum in range(strata.count[size]):
-            for cell in range(core.levels[x] * y_levels):
-                cells[cell] = 0
-            first, last = strata.start[size, stratum], strata.start[size, stratum + 1]
-            for row in strata.rows[size, first:last]:
-                if x_codes[row] | y_codes[row] >= 0:
-                    cells[np.uint32(x_codes[row] * y_levels + y_codes[row])] += 1
-            add_table(work.tab, core.levels[x], y_levels, core.logs, work.totals[t])

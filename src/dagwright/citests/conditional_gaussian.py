@@ -15,6 +15,9 @@ from dagwright.citests.categorical import (
     Counting,
     categories_of,
     count_tables,
+    is_too_thin,
+    log_p_of,
+    mask_strata,
     stratify,
 )
 from dagwright.citests.domain_gaussian import (
@@ -29,7 +32,7 @@ from dagwright.citests.domain_moments import Cells, combined, sum_products
 from dagwright.citests.interface import Batch, IndependenceTest, Options, measure, workspace
 from dagwright.citests.trends import log_p_trends
 from dagwright.data.table import Table
-from dagwright.numerics.contingency import N_TOTALS, ROWS, log_p_of_totals
+from dagwright.numerics.contingency import Totals
 from dagwright.numerics.orthonormal import admit
 from dagwright.runtime.jit import Array, specialise, step
 
@@ -70,7 +73,7 @@ class ConditionalGaussianTest(IndependenceTest):
             0,
         )
         self.core = Mixed(
-            categories_of(table),
+            categories_of(table, options),
             numbers,
             table.n_levels > 0,
             table.n_variables,
@@ -87,7 +90,7 @@ def cond_gauss(table: Table, options: Options) -> IndependenceTest:
 @specialise(workspace, Mixed, allocates=True)
 def _workspace(core: Mixed, width: int, depth: int) -> Gathered:
     counting = workspace(core.categories, 1, depth + 2)
-    n, most = core.numbers.shape[1], counting.tab.margins.shape[1]
+    n, most = core.numbers.shape[1], counting.tabs.by_level.shape[1]
     groups = np.zeros((2, n), np.int64)
     for group in range(n):
         groups[0, group] = group
@@ -236,35 +239,29 @@ def _log_p_levels(core: Mixed, work: Gathered, used: int, strata: Array, groups:
 def _log_p_categories(
     core: Mixed, work: Gathered, x: int, y: int, given: int, depth: int, batch: Batch
 ) -> float:
-    counting, totals = work.counting, work.counting.totals[0]
+    categories, counting, totals = core.categories, work.counting, Totals(0.0, 0, 0)
+    if is_too_thin(categories, counting, x, y, depth):
+        return -math.inf
+    size = given + depth
     if given == 0:
-        counting.targets[0] = y
-        count_tables(core.categories, counting, x, depth, 1)
-    else:
-        for i in range(N_TOTALS):
-            totals[i] = 0.0
-        depth, strata = _stratify_observed(core, work, x, y, depth), counting.strata
-        for stratum in range(strata.count[depth]):
-            rows = strata.rows[
-                depth, strata.start[depth, stratum] : strata.start[depth, stratum + 1]
-            ]
-            totals[ROWS] += len(rows)
-            levels = (
-                _present_levels(core, work, 0, x, rows),
-                _present_levels(core, work, 1, y, rows),
-            )
-            if min(levels) < 2:
-                continue
-            count = 0
-            for k in range(given):
-                _gather(core.numbers[work.numbers[k]], rows, work.values[count])
-                count = admit(work.values, count, len(rows))
-            add_adjusted_table(
-                counting.tab, work.fits, work.values, count, work.codes, levels, len(rows), totals
-            )
-    if len(batch.rows_read):
-        batch.rows_read[int(totals[ROWS])] += 1
-    return log_p_of_totals(totals)
+        n_masks = mask_strata(categories, counting, x, depth)
+        totals = count_tables(categories, counting, x, y, depth, n_masks)
+        return log_p_of(categories, counting, x, y, depth, totals, True, batch)
+    depth, strata = _stratify_observed(core, work, x, y, depth), counting.strata
+    for stratum in range(strata.count[depth]):
+        rows = strata.rows[depth, strata.start[depth, stratum] : strata.start[depth, stratum + 1]]
+        levels = _present_levels(core, work, 0, x, rows), _present_levels(core, work, 1, y, rows)
+        if min(levels) < 2:
+            totals = Totals(totals.statistic, totals.rows + len(rows), totals.end)
+            continue
+        count = 0
+        for k in range(given):
+            _gather(core.numbers[work.numbers[k]], rows, work.values[count])
+            count = admit(work.values, count, len(rows))
+        totals = add_adjusted_table(
+            counting.tabs, work.fits, work.values, count, work.codes, levels, len(rows), totals
+        )
+    return log_p_of(categories, counting, x, y, size, totals, False, batch)
 
 
 @step
