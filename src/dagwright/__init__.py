@@ -15,14 +15,17 @@ if TYPE_CHECKING:
     from dagwright import simulate as simulate
     from dagwright.citests.oracle import Oracle as Oracle
     from dagwright.data.covariance import Covariance as Covariance
+    from dagwright.data.warnings import AutocorrelationWarning as AutocorrelationWarning
     from dagwright.data.warnings import DataTypeWarning as DataTypeWarning
     from dagwright.data.warnings import IdentifiabilityWarning as IdentifiabilityWarning
     from dagwright.data.warnings import SampleSizeWarning as SampleSizeWarning
+    from dagwright.data.warnings import StationarityWarning as StationarityWarning
     from dagwright.decide.adjustment import NoAdjustmentSet as NoAdjustmentSet
     from dagwright.decide.adjustment import adjustment_set as adjustment_set
     from dagwright.decide.adjustment import check_adjustment as check_adjustment
     from dagwright.decide.effects import effect as effect
     from dagwright.decide.experiments import plan_experiments as plan_experiments
+    from dagwright.graph.lagged import LaggedGraph as LaggedGraph
     from dagwright.graph.structure import GraphStructure as GraphStructure
     from dagwright.knowledge import Knowledge as Knowledge
     from dagwright.methods.boss import boss as boss
@@ -34,6 +37,9 @@ if TYPE_CHECKING:
     from dagwright.methods.lingam import direct_lingam as direct_lingam
     from dagwright.methods.lingam import ica_lingam as ica_lingam
     from dagwright.methods.pc import pc as pc
+    from dagwright.methods.pcmci import pcmci as pcmci
+    from dagwright.methods.pcmci import pcmciplus as pcmciplus
+    from dagwright.methods.var_lingam import var_lingam as var_lingam
     from dagwright.methods.variances import equal_variance as equal_variance
     from dagwright.methods.variances import sortnregress as sortnregress
     from dagwright.result.output import StructureOutput as StructureOutput
@@ -43,15 +49,18 @@ if TYPE_CHECKING:
 _MODULES = ("io", "metrics", "simulate")
 _HOMES = {
     **METHODS,
+    "AutocorrelationWarning": "dagwright.data.warnings",
     "Covariance": "dagwright.data.covariance",
     "DataTypeWarning": "dagwright.data.warnings",
     "GraphStructure": "dagwright.graph.structure",
     "IdentifiabilityWarning": "dagwright.data.warnings",
     "Knowledge": "dagwright.knowledge",
     "NoAdjustmentSet": "dagwright.decide.adjustment",
+    "LaggedGraph": "dagwright.graph.lagged",
     "Oracle": "dagwright.citests.oracle",
     "PerformanceWarning": "dagwright.runtime.watch",
     "SampleSizeWarning": "dagwright.data.warnings",
+    "StationarityWarning": "dagwright.data.warnings",
     "StructureOutput": "dagwright.result.output",
     "adjustment_set": "dagwright.decide.adjustment",
     "check_adjustment": "dagwright.decide.adjustment",

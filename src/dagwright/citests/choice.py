@@ -1,5 +1,6 @@
 """The list of tests, and the choice of one for a table."""
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import Literal, NamedTuple
 
@@ -39,25 +40,34 @@ TESTS = {
 
 
 def make_test(
-    table: Table, choice: str | UserFunction | None, options: Options
+    table: Table,
+    choice: str | UserFunction | None,
+    options: Options,
+    with_lags: Callable[[Table], Table] | None = None,
 ) -> IndependenceTest:
-    """Check the table for the chosen test, or for the one that its declared types call for."""
+    """Check the table for the chosen test, or for the one that its declared types call for.
+
+    For a time series, `with_lags` turns the checked table into the one that the test reads.
+    """
     test: IndependenceTest
+    independent, expand = with_lags is None, with_lags or (lambda table: table)
     if isinstance(choice, Oracle):
+        table = expand(table)
         test, name = UserTest(table, choice.aligned_to(table)), choice.__name__
     elif callable(choice):
-        check_table(table, linear=False)
-        test, name = UserTest(table, choice), getattr(choice, "__name__", "callable")
+        check_table(table, linear=False, independent=independent)
+        test, name = UserTest(expand(table), choice), getattr(choice, "__name__", "callable")
     else:
         name = choice or _default_test(table)
         if name not in TESTS:
             raise ValueError(f"indep_test must be one of {list(TESTS)} or a function; got {name!r}")
         entry = TESTS[name]
         table = _typed_for(table, name)
-        check_table(table, linear=entry.linear)
+        check_table(table, linear=entry.linear, independent=independent)
         if entry.reads != "continuous":
             check_levels(table)
-        test = getattr(import_module(f"dagwright.citests.{entry.module}"), name)(table, options)
+        build = getattr(import_module(f"dagwright.citests.{entry.module}"), name)
+        test = build(expand(table), options)
         if entry.reads == "mixed":
             test.metadata["categorical"] = [table.names[c] for c in categories(table)]
     test.metadata["indep_test"] = name

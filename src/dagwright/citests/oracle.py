@@ -4,6 +4,7 @@ from typing import Any
 
 from dagwright.data.names import Variable, positions_of
 from dagwright.data.table import Table
+from dagwright.graph.lagged import LaggedGraph
 from dagwright.graph.reach import CONNECTED, reach
 from dagwright.graph.structure import Variables, as_structure
 
@@ -18,7 +19,10 @@ class Oracle:
     __name__ = "oracle"
 
     def __init__(self, graph: Any, *, hidden: Variables = (), selected: Variables = ()) -> None:
-        self._graph = as_structure(graph).extension()
+        self._lagged = graph if isinstance(graph, LaggedGraph) else None
+        if self._lagged and (hidden or selected):
+            raise ValueError("the oracle of a time series takes no hidden or selected variables")
+        self._graph = as_structure(self._lagged.window() if self._lagged else graph).extension()
         self._selected = self._graph.positions(selected, "selected")
         unseen = {*self._graph.positions(hidden, "hidden"), *self._selected}
         self._nodes = [node for node in range(self._graph.n_variables) if node not in unseen]
@@ -30,6 +34,12 @@ class Oracle:
 
     def aligned_to(self, table: Table) -> "Oracle":
         """The oracle for this table's columns."""
+        if self._lagged:  # the table has the latest steps; a long past before them stays hidden
+            n_lags = (self._lagged.n_variables + 2) * self._lagged.max_lag
+            n_lags += table.n_columns // self._lagged.n_variables
+            unrolled = self._lagged.window(n_lags, repeat=True)
+            past = range(table.n_columns, unrolled.n_variables)
+            return Oracle(unrolled, hidden=past).aligned_to(table)
         if len(self._nodes) != table.n_columns:
             raise ValueError(
                 f"the oracle has {len(self._nodes)} observed variables, "

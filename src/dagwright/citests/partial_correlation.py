@@ -63,7 +63,7 @@ class PartialCorrelationTest(IndependenceTest):
 
 
 @step
-def _t_squared(covariance: float, variances: float, freedom: float) -> float:
+def t_squared(covariance: float, variances: float, freedom: float) -> float:
     explained = covariance * covariance
     return freedom * explained / max(variances - explained, 1e-16 * variances)
 
@@ -71,7 +71,7 @@ def _t_squared(covariance: float, variances: float, freedom: float) -> float:
 @kernel
 def _marginal(correlations: Array, freedom: float, strengths: Array) -> None:
     for i in range(len(strengths)):
-        strengths[i] = _t_squared(correlations[i], 1.0, freedom)
+        strengths[i] = t_squared(correlations[i], 1.0, freedom)
 
 
 @specialise(workspace, Correlations, allocates=True)
@@ -101,7 +101,7 @@ def _measure(
             weight = factor[j, pivot]
             for i in range(width):
                 factor[k, i] -= weight * factor[j, i]
-        scale = _inverse_root(variance[k, pivot])
+        scale = inverse_root(variance[k, pivot])
         shared = factor[k, 0] * scale
         for i in range(width):
             entry = factor[k, i] * scale
@@ -109,7 +109,7 @@ def _measure(
             variance[k + 1, i] = variance[k, i] - entry * entry
             covariance[k + 1, i] = covariance[k, i] - entry * shared
     pivot = batch.given[last] if size else 0
-    scale = _inverse_root(variance[last, pivot]) if size else 0.0
+    scale = inverse_root(variance[last, pivot]) if size else 0.0
     shared = covariance[last, pivot] * scale
     own = variance[last, 0] - shared * shared
     for t in range(count):
@@ -119,13 +119,11 @@ def _measure(
             entry -= factor[j, pivot] * factor[j, i]
         entry *= scale
         other = variance[last, i] - entry * entry
-        strength = _t_squared(
-            covariance[last, i] - entry * shared, own * other, core.n - 2.0 - size
-        )
+        strength = t_squared(covariance[last, i] - entry * shared, own * other, core.n - 2.0 - size)
         batch.strengths[t] = strength if min(own, other) > SINGULAR else math.inf
 
 
 @step
-def _inverse_root(variance: float) -> float:
+def inverse_root(variance: float) -> float:
     """Zero for a variable that the earlier ones determine, so that it adds nothing."""
     return 1 / math.sqrt(variance) if variance > SINGULAR else 0.0

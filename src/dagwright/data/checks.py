@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dagwright.data.autocorrelation import autocorrelations
 from dagwright.data.table import Table
-from dagwright.data.warnings import DataTypeWarning, SampleSizeWarning
+from dagwright.data.warnings import AutocorrelationWarning, DataTypeWarning, SampleSizeWarning
 from dagwright.numerics.dependence import copied_columns, dependent_columns, paired_correlations
 from dagwright.runtime.jit import Array
 
@@ -26,10 +27,11 @@ class Fault(NamedTuple):
     is_copy: bool = False
 
 
-def check_table(table: Table, *, linear: bool = True) -> None:
+def check_table(table: Table, *, linear: bool = True, independent: bool = True) -> None:
     """Raise one error that names every unusable column; warn when rows are few.
 
     `linear=False` allows linear dependence, for methods that invert no covariance matrix.
+    `independent=False` allows autocorrelated rows, for the time-series methods.
     """
     faults = find_faults(table, linear=linear)
     if faults and len(table.levels) == table.n_columns and all(f.is_copy for f in faults):
@@ -43,6 +45,15 @@ def check_table(table: Table, *, linear: bool = True) -> None:
             f"There are {table.n_variables} variables and only {table.n_rows} rows. Only strong "
             "edges can be found, and some edges will be false.",
             SampleSizeWarning,
+            stacklevel=2,
+        )
+    # One autocorrelated column does no harm: it takes two to feign a dependence.
+    if independent and len(found := autocorrelations(table)) > 1:
+        warnings.warn(
+            f"The rows look like a time series: autocorrelation reaches {max(found.values()):.2f} "
+            f"in {table.listing(found)}. This method assumes independent rows, so it will find "
+            "false edges. Use pcmciplus, or discover with max_lag.",
+            AutocorrelationWarning,
             stacklevel=2,
         )
 

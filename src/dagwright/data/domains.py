@@ -22,7 +22,7 @@ def with_contexts(
     baseline: Any = None,
 ) -> Table:
     """The table with one last column for each context that takes more than one value."""
-    data, contexts = _split(data, env)
+    data, contexts = split_domains(data, env)
     table = as_table(data, categorical)
     coded = {name: _code(name, labels, table.n_rows) for name, labels in contexts.items()}
     if baseline is not None:
@@ -68,7 +68,7 @@ def is_split(data: Any) -> bool:
     return listed and (is_frame(data[0]) or np.ndim(data[0]) == 2)
 
 
-def _split(data: Any, env: Any) -> tuple[Any, dict[str, Any]]:
+def split_domains(data: Any, env: Any) -> tuple[Any, dict[str, Any]]:
     """The data without its contexts, and each context's label for every row."""
     if is_split(data):
         if env is not None:
@@ -88,10 +88,12 @@ def _split(data: Any, env: Any) -> tuple[Any, dict[str, Any]]:
         contexts = {name: data.iloc[:, column] for name, column in zip(names, found, strict=True)}
         return data.drop(columns=data.columns[found]), contexts
     if is_frame(env):
-        return data, {str(name): _aligned(labels, data) for name, labels in as_frame(env).items()}
+        return data, {
+            str(name): aligned_with(labels, data) for name, labels in as_frame(env).items()
+        }
     if np.ndim(env) == 0:
         raise TypeError(f"env must be a column name, or one label per row; got {env!r}")
-    return data, {str(getattr(env, "name", None) or INDEX): _aligned(env, data)}
+    return data, {str(getattr(env, "name", None) or INDEX): aligned_with(env, data)}
 
 
 def _names_columns(env: Any, data: Any) -> bool:
@@ -100,7 +102,7 @@ def _names_columns(env: Any, data: Any) -> bool:
     return isinstance(env, str)
 
 
-def _aligned(labels: Any, data: Any) -> Any:
+def aligned_with(labels: Any, data: Any) -> Any:
     """A pandas column in the order of the table's rows, when both index the same rows."""
     if hasattr(labels, "reindex") and is_frame(data) and not labels.index.equals(data.index):
         same_rows = len(labels) == len(data) and data.index.isin(labels.index).all()

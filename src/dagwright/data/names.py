@@ -26,6 +26,11 @@ def names_of(labels: Labels, count: int) -> Sequence[Variable]:
     return range(count) if labels is None else labels
 
 
+def lagged_name(variable: Variable, lag: int) -> str:
+    """How a time series' variable is written as it was `lag` steps ago."""
+    return f"{variable}[t-{lag}]" if lag else str(variable)
+
+
 def as_variables(variables: Variable | Iterable[Variable] | None) -> list[Variable]:
     """A list, whether one variable was given, several or none."""
     if variables is None:

@@ -15,6 +15,14 @@ class IdentifiabilityWarning(UserWarning):
     """The directions in a result rest on something that the data do not show."""
 
 
+class StationarityWarning(UserWarning):
+    """A time series has a trend or a season."""
+
+
+class AutocorrelationWarning(UserWarning):
+    """A method for independent rows was given rows that depend on the ones before."""
+
+
 _said: set[str] = set()
 
 

@@ -424,6 +424,11 @@ def edge_text(source: Variable, target: Variable, type_: str) -> str:
 def as_structure(graph: Any) -> GraphStructure:
     """The graph itself, or the graph of a result."""
     structure = getattr(graph, "structure", graph)
+    if hasattr(structure, "links"):
+        raise TypeError(
+            "this needs a graph without lags; a time-series structure gives one with same_step() "
+            "or window()"
+        )
     if not isinstance(structure, GraphStructure):
         raise TypeError(f"expected a GraphStructure or a result; got {type(graph).__name__}")
     return structure

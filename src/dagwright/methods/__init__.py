@@ -12,4 +12,7 @@ METHODS = {
     "ica_lingam": "dagwright.methods.lingam",
     "equal_variance": "dagwright.methods.variances",
     "sortnregress": "dagwright.methods.variances",
+    "pcmci": "dagwright.methods.pcmci",
+    "pcmciplus": "dagwright.methods.pcmci",
+    "var_lingam": "dagwright.methods.var_lingam",
 }

@@ -105,7 +105,7 @@ def as_result(
         **inquiry.metadata(),
         "tie_break": config.tie_break,
         "n_rows": table.n_rows,
-        "conflicts": _conflicts(table, edges, textbook, ends),
+        "conflicts": conflicts_of(table, edges, textbook, ends),
         "cut_short": inquiry.watch.cut_short,
     }
     confounded = metadata.get("confounded_index")
@@ -129,7 +129,7 @@ def _context_edges(table: Table, marks: Array, context: int) -> list[list[Any]]:
     return [[table.names[v], typed_edge((0, 1), (marks[context, v], ARROW))[2]] for v in children]
 
 
-def _conflicts(table: Table, edges: Array, textbook: Array, ends: Array) -> list[dict[str, Any]]:
+def conflicts_of(table: Table, edges: Array, textbook: Array, ends: Array) -> list[dict[str, Any]]:
     """One entry for each edge whose marks repair changed, in column order."""
     changed = (textbook != ends).any(axis=1)
     rows = np.hstack([edges[changed], textbook[changed], ends[changed]]).tolist()

@@ -1,13 +1,14 @@
 """Compares two graphs mark by mark. Each function takes graphs or results, aligned by name.
 
 Graphs are compared as they are, so compare a learned CPDAG with `truth.cpdag()`. A precision or
-recall with nothing to count is 1.
+recall with nothing to count is 1. Time-series graphs are compared link by link, at every lag.
 """
 
 from typing import Any
 
 import numpy as np
 
+from dagwright.graph.lagged import LaggedGraph
 from dagwright.graph.marks import ARROW
 from dagwright.graph.structure import as_structure
 from dagwright.runtime.jit import Array
@@ -45,6 +46,10 @@ def arrowhead_recall(estimate: Any, truth: Any) -> float:
 
 
 def _aligned(estimate: Any, truth: Any) -> tuple[Array, Array]:
+    graphs = [getattr(graph, "structure", graph) for graph in (estimate, truth)]
+    if all(isinstance(graph, LaggedGraph) for graph in graphs):
+        graphs[1] = graphs[1].aligned_to(graphs[0].labels, graphs[0].n_variables)
+        estimate, truth = (graph.window(max(g.max_lag for g in graphs)) for graph in graphs)
     first = as_structure(estimate)
     return first.marks, as_structure(truth).aligned_to(first.labels, first.n_variables).marks
 

@@ -45,6 +45,10 @@ def rule_name(code: int) -> str:
     return _NAMES[code]
 
 
+def reason_for(rule: str) -> str:
+    return f"{rule}, as {_REASONS[rule]}" if rule[-1].isdigit() else _REASONS.get(rule, rule)
+
+
 class Explanation(str):
     """The text, with its facts as attributes.
 
@@ -80,12 +84,12 @@ def explain(
     if edge is None:
         lines = [f"{printable(names[i])} and {printable(names[j])} are not adjacent."]
         if separated:
-            lines.append(f"They are independent given {_set_text(given)} (p = {p_value:.3g}).")
+            lines.append(f"They are independent given {set_text(given)} (p = {p_value:.3g}).")
         elif tests and i >= structure.n_variables:
             lines = ["Edges among contexts are assumed, and never tested."]
         elif "score" in metadata and p_value is not None:
             lines.append(
-                f"The score, or knowledge, keeps them apart; given {_set_text(given)}, "
+                f"The score, or knowledge, keeps them apart; given {set_text(given)}, "
                 f"p = {p_value:.3g}."
             )
         elif tests:
@@ -93,10 +97,10 @@ def explain(
     else:
         lines = [edge_text(*edge)]
         if p_value is not None:
-            lines.append(f"Weakest evidence: p = {p_value:.3g}, given {_set_text(given)}.")
+            lines.append(f"Weakest evidence: p = {p_value:.3g}, given {set_text(given)}.")
         lines += _mark_lines(structure, tests, edge, facts)
         shown = ("p_value", "given", "source_rule", "target_rule")
-        lines += [f"{key}: {_value_text(facts[key])}" for key in facts if key not in shown]
+        lines += [f"{key}: {value_text(facts[key])}" for key in facts if key not in shown]
     explanation = Explanation("\n  ".join(lines))
     explanation.edge, explanation.p_value, explanation.given = edge, p_value, given
     explanation.separating_set = given if separated and edge is None else None
@@ -132,7 +136,7 @@ def _mark_lines(
     for end, key in enumerate(("source_rule", "target_rule")):
         if (rule := facts.get(key)) is None:
             continue
-        reason = f"{rule}, as {_REASONS[rule]}" if rule[-1].isdigit() else _REASONS.get(rule, rule)
+        reason = reason_for(rule)
         if rule == "collider" and tests:
             reason += _collider_text(structure, tests, edge[end], edge[1 - end])
         lines.append(
@@ -152,13 +156,13 @@ def _collider_text(
         given = tests.of(a, b)[1] if a != b and not structure.marks[a, b] else None
         if given is not None and tests.names[middle] not in given:
             one, two, three = (printable(tests.names[node]) for node in (a, b, middle))
-            return f"; {one} and {two} are independent given {_set_text(given)}, without {three}"
+            return f"; {one} and {two} are independent given {set_text(given)}, without {three}"
     return ""
 
 
-def _set_text(variables: list[Variable] | None) -> str:
+def set_text(variables: list[Variable] | None) -> str:
     return "{" + ", ".join(map(printable, variables)) + "}" if variables else "nothing"
 
 
-def _value_text(value: Any) -> str:
+def value_text(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else printable(value)

@@ -12,7 +12,7 @@ from dagwright.data.names import Variable, printable
 from dagwright.graph.structure import GraphStructure, edge_text
 from dagwright.result.evidence import Evidence
 from dagwright.result.explanation import Explanation, explain
-from dagwright.result.saving import from_saved, to_saved, write_atomically
+from dagwright.result.saving import check_version, from_saved, to_saved, write_atomically
 from dagwright.runtime.jit import Array
 
 
@@ -90,8 +90,10 @@ class StructureOutput:
         write_report(self, path, data=data)
 
     def to_json(self) -> str:
-        saved = to_saved(self.structure, self.metadata, self.evidence)
-        return json.dumps(saved | {"call": self.call}, allow_nan=False)
+        return json.dumps(self.to_saved() | {"call": self.call}, allow_nan=False)
+
+    def to_saved(self) -> dict[str, Any]:
+        return to_saved(self.structure, self.metadata, self.evidence)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_atomically(path, self.to_json() + "\n")
@@ -102,9 +104,12 @@ class StructureOutput:
 
     @classmethod
     def from_json(cls, text: str | bytes, origin: str = "the text") -> "StructureOutput":
+        from dagwright.result.lagged import LaggedOutput
+
         try:
-            saved = json.loads(text)
-            result = cls(*from_saved(saved))
+            check_version(saved := json.loads(text))
+            lagged = "max_lag" in saved
+            result = LaggedOutput.from_saved(saved) if lagged else cls(*from_saved(saved))
             result.call = saved.get("call")
             return result
         except (KeyError, TypeError, ValueError, RecursionError) as error:
@@ -112,7 +117,7 @@ class StructureOutput:
             raise ValueError(f"{origin} is not a saved Dagwright result: {reason}") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return StructureOutput, (self.structure, self.metadata, self.evidence), {"call": self.call}
+        return type(self), (self.structure, self.metadata, self.evidence), {"call": self.call}
 
     def summary(self, most_edges: int | None = 60) -> str:
         metadata = self.metadata

@@ -29,7 +29,7 @@ def to_saved(
     }
 
 
-def from_saved(saved: Any) -> tuple[GraphStructure, dict[str, Any], Evidence]:
+def check_version(saved: Any) -> None:
     version = saved.get("format_version") if isinstance(saved, dict) else None
     if not isinstance(version, int):
         raise ValueError("it has no format_version")
@@ -37,6 +37,9 @@ def from_saved(saved: Any) -> tuple[GraphStructure, dict[str, Any], Evidence]:
         raise ValueError(
             f"its format {version} is newer than this release reads; upgrade Dagwright"
         )
+
+
+def from_saved(saved: Any) -> tuple[GraphStructure, dict[str, Any], Evidence]:
     names = saved["variables"]
     edges = {tuple(edge[key] for key in _EDGE_KEYS): edge for edge in saved["edges"]}
     labels = names if any(isinstance(name, str) for name in names) else None

@@ -24,6 +24,7 @@ class Adjacencies:
     order: Array
     edges: Array
     n_variables: int
+    lagged: bool = False
 
     @property
     def rank(self) -> Array:
@@ -36,6 +37,9 @@ class Adjacencies:
 
     def pools(self) -> Lists:
         """The neighbours from which each node's conditioning sets are drawn."""
+        if self.lagged:
+            same_step = self.edges[self.edges.max(axis=1) < self.n_variables]
+            return neighbour_lists(len(self.order), same_step)
         lists = neighbour_lists(len(self.order), self.edges)
         if self.n_variables == len(self.order):
             return lists
@@ -66,10 +70,13 @@ def search_adjacencies(inquiry: Inquiry, background: Background, by_rank: bool) 
     if banned is not None:
         adjacent &= ~banned
     found = _ordered(inquiry, edges_of(adjacent), background.n_variables, by_rank)
+    found.lagged = background.lagged
     for size in range(1, inquiry.max_size + 1):
         pools = found.pools()
         pairs = found.edges if required is None else found.edges[~required[tuple(found.edges.T)]]
-        if not len(pairs) or pools.lengths().max() <= size or inquiry.watch.out_of_time():
+        # A pool holds the other end of the pair, unless that is in the past.
+        most = pools.lengths().max() + found.lagged
+        if not len(pairs) or most <= size or inquiry.watch.out_of_time():
             break
         separate_pairs(inquiry, pairs, pools, adjacent, size, size)
         found.drop_separated(inquiry)

@@ -17,6 +17,7 @@ class Background:
     required: Array | None = None  # pairs that are adjacent, untested
     banned: Array | None = None  # pairs that are not adjacent
     marks: Array | None = None  # the mark at a, if a is adjacent to b; else 0
+    lagged: bool = False  # the last columns are the variables' past, and join no pool
 
 
 def background_of(

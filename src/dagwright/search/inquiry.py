@@ -31,7 +31,7 @@ class Inquiry:
         self.adopted = np.zeros((d, d), bool)  # pairs whose set no later test may replace
         self._sets = [np.array([-1], np.int32)]
         self._sets_length = 1
-        self._rows_read: list[Array] = []
+        self.rows_read: list[Array] = []
 
     @property
     def sets(self) -> Array:
@@ -142,7 +142,7 @@ class Inquiry:
             )
             scratch = np.zeros((5, max(self.d, targets) + 1), np.int64)
             run(test.core, questions, answers, cutoffs, batch, scratch, signals)
-            self._rows_read.append(batch.rows_read)
+            self.rows_read.append(batch.rows_read)
 
         seconds = tests * test.seconds
         self.watch.warn_if_long(seconds, "Lower max_depth or alpha, choose a cheaper indep_test")
@@ -155,7 +155,7 @@ class Inquiry:
 
     def metadata(self) -> dict[str, Any]:
         """What the test says of itself, and with gaps in the data how many rows it read."""
-        if self.test.table.is_complete or not (tally := np.cumsum(sum(self._rows_read))).any():
+        if self.test.table.is_complete or not (tally := np.cumsum(sum(self.rows_read))).any():
             return self.test.metadata
         fewest, low, high = np.searchsorted(tally, [1, (tally[-1] + 1) // 2, tally[-1] // 2 + 1])
         rows = {"min": int(fewest), "median": float(low + high) / 2}

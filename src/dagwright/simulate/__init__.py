@@ -2,6 +2,18 @@
 
 from dagwright.simulate.additive import additive
 from dagwright.simulate.graphs import hub_dag, random_dag
+from dagwright.simulate.lagged import SeriesSimulation, random_lagged_dag, time_series
 from dagwright.simulate.linear import Simulation, contexts, domains, linear
 
-__all__ = ["Simulation", "additive", "contexts", "domains", "hub_dag", "linear", "random_dag"]
+__all__ = [
+    "SeriesSimulation",
+    "Simulation",
+    "additive",
+    "contexts",
+    "domains",
+    "hub_dag",
+    "linear",
+    "random_dag",
+    "random_lagged_dag",
+    "time_series",
+]

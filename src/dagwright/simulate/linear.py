@@ -26,6 +26,12 @@ _NOISES: dict[str, Callable[[np.random.Generator, int], Array]] = {
 }
 
 
+def noise_named(noise: str) -> Callable[[np.random.Generator, int], Array]:
+    if noise not in _NOISES:
+        raise ValueError(f"noise must be one of {list(_NOISES)}; got {noise!r}")
+    return _NOISES[noise]
+
+
 @dataclass(frozen=True)
 class Simulation:
     """Data, and the truth behind them.
@@ -142,9 +148,7 @@ class _Model:
     ) -> None:
         if dag.kind != "dag":
             raise ValueError(f"simulation needs a dag; got a {dag.kind}")
-        if noise not in _NOISES:
-            raise ValueError(f"noise must be one of {list(_NOISES)}; got {noise!r}")
-        self.rng, self._noise = np.random.default_rng([resolve_seed(seed), 2]), _NOISES[noise]
+        self.rng, self._noise = np.random.default_rng([resolve_seed(seed), 2]), noise_named(noise)
         self._observed = d = dag.n_variables
         edges = [(cause, effect) for cause, effect, _ in dag.edge_positions]
         for cause in range(d, d + hidden):

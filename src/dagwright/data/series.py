@@ -1,0 +1,192 @@
+"""One or more time series on a regular grid, and their table of lagged copies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from dagwright.data.checks import MAX_COLUMNS
+from dagwright.data.covariance import Covariance
+from dagwright.data.domains import aligned_with, is_split, split_domains
+from dagwright.data.names import Variable, lagged_name, listing, positions_of
+from dagwright.data.table import Table, as_frame, as_table, category_codes, is_frame
+from dagwright.numerics.windows import window_moments
+from dagwright.runtime.jit import Array
+
+_FEWEST_WINDOWS = 6
+_WORTH_KEEPING = 0.1  # a smaller share of windows with a missing step is dropped, for speed
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Rows sorted by series, then by time. A missing step has no row.
+
+    Series `k` begins at row `starts[k]`. `steps` rises by one for each step within a series.
+    """
+
+    table: Table
+    steps: Array
+    starts: Array
+    step: str | None = None  # the step in words, if times were given
+    present: Array | None = None  # the rows that are analysed with their past; by default all
+
+    @property
+    def spans(self) -> list[slice]:
+        """The rows of each series."""
+        starts = self.starts.tolist()
+        return list(map(slice, starts, [*starts[1:], len(self.steps)]))
+
+    def sampled(self, rows: Array) -> "Series":
+        """Only these rows, which may repeat, are analysed. Each keeps its true past."""
+        return replace(self, present=np.asarray(rows))
+
+    def metadata(self) -> dict[str, Any]:
+        missing = int(self.steps[-1] - self.steps[0]) + 1 - len(self.steps)
+        return {"n_series": len(self.starts), "step": self.step, "missing_steps": missing}
+
+    def lagged(self, reach: int, complete: bool = False) -> Table:
+        """One row a step; column `lag * d + i` is variable `i` as it was `lag` steps before.
+
+        The first `reach` steps of each series serve only as the past of later ones. `complete`
+        keeps only the rows without a gap.
+        """
+        table, d = self.table, self.table.n_columns
+        if d * (reach + 1) > MAX_COLUMNS:
+            raise ValueError(
+                f"{d} variables at lags 0 to {reach} make {d * (reach + 1)} columns; the limit is "
+                f"{MAX_COLUMNS}. Lower max_lag"
+            )
+        lags = range(reach + 1)
+        labels = tuple(lagged_name(name, lag) for lag in lags for name in table.names)
+        levels = {lag * d + c: found for lag in lags for c, found in table.levels.items()}
+        unbroken = len(self.starts) == 1 and self.steps[-1] - self.steps[0] < len(self.steps)
+        if not (unbroken and table.is_complete and self.present is None):
+            return Table(self._gather(reach, complete), labels, levels)
+        self._check_length(table.n_rows - reach, reach)
+        newest_first = np.ascontiguousarray(table.values[::-1])
+        windows = sliding_window_view(newest_first.ravel(), len(labels))[::d][::-1]
+        lagged = Table(windows, labels, levels)
+        if not levels:
+            means, deviations, correlation = window_moments(newest_first, reach)
+            vars(lagged).update(means=means, _spread_and_correlation=(deviations, correlation))
+        return lagged
+
+    def _gather(self, reach: int, complete: bool) -> Array:
+        values, steps = self.table.values, self.steps
+        rows = np.arange(len(steps)) if self.present is None else self.present
+        first = self.starts[np.searchsorted(self.starts, rows, side="right") - 1]
+        rows = rows[steps[rows] - steps[first] >= reach]
+        wanted = steps[rows, None] - np.arange(reach + 1)
+        sources = np.searchsorted(steps, wanted)
+        absent = steps[sources] != wanted
+        broken = absent.any(axis=1)
+        if complete:
+            broken |= np.isnan(values).any(axis=1)[sources].any(axis=1)
+        if complete or broken.sum() <= _WORTH_KEEPING * len(rows):
+            sources, absent = sources[~broken], absent[~broken]
+        self._check_length(len(sources), reach)
+        windows = values[sources]
+        windows[absent] = np.nan
+        return windows.reshape(len(sources), -1)
+
+    def _check_length(self, windows: int, reach: int) -> None:
+        if windows < _FEWEST_WINDOWS:
+            raise ValueError(
+                f"too few time steps: at this max_lag a step needs the {reach} before it, and "
+                f"only {max(windows, 0)} of the {len(self.steps)} rows have them. Lower max_lag, "
+                "or use longer series with fewer gaps"
+            )
+
+
+def as_series(
+    data: Any, time: Any = None, group: Any = None, categorical: Sequence[Variable] | None = None
+) -> Series:
+    """Read one table, or a list or mapping with one table a series.
+
+    `time` and `group` name a column or an index level, or give one value a row. Without `time`, a
+    date index or the one date column is used; without that, rows are consecutive steps.
+    """
+    if isinstance(data, Series):
+        return data
+    if isinstance(data, Covariance):
+        raise ValueError("time series need their rows; a covariance matrix is not enough")
+    groups = None
+    if is_split(data):
+        if group is not None:
+            raise ValueError("group must be None when data holds each series apart")
+        data, groups = _stacked(data)
+    data = as_frame(data) if is_frame(data) else data
+    if group is not None:
+        data, groups = _take(data, group, "group")
+    data, times = _take(data, time, "time") if time is not None else _take_dates(data)
+    table = as_table(data, categorical)
+    for role, values in (("time", times), ("group", groups)):
+        if values is not None and (np.ndim(values) != 1 or len(values) != table.n_rows):
+            raise ValueError(
+                f"{role} must name a column, or give one value for each of the {table.n_rows} "
+                f"rows; got shape {np.shape(values)}"
+            )
+    codes = np.zeros(table.n_rows, int) if groups is None else _group_codes(groups)
+    order, steps, step = codes.argsort(kind="stable"), np.arange(table.n_rows), None
+    if times is not None:
+        from dagwright.data.times import steps_of
+
+        order, steps, step = steps_of(times, codes)
+    if not table.is_complete and (seen := ~np.isnan(table.values).all(axis=1)[order]).any():
+        order, steps = order[seen], steps[seen]  # an empty row is a missing step
+    if len(order) < table.n_rows or (order[1:] < order[:-1]).any():
+        table = Table(table.values[order], table.labels, table.levels)
+    return Series(table, steps, np.flatnonzero(np.diff(codes[order], prepend=-1)), step)
+
+
+def _stacked(data: Any) -> tuple[Any, Any]:
+    """One table, with the parts' indexes if they are pandas tables; and each row's part."""
+    stacked, labels = split_domains(data, None)
+    parts = list(data.values() if hasattr(data, "values") else data)
+    if all(hasattr(part, "iloc") for part in parts):
+        stacked = stacked.set_axis(parts[0].index.append([part.index for part in parts[1:]]))
+    return stacked, labels.popitem()[1]
+
+
+def _take(data: Any, key: Any, role: str) -> tuple[Any, Any]:
+    """The data without the column that `key` names, and the values that `key` stands for."""
+    if not isinstance(key, str | int | np.integer):
+        return data, aligned_with(key, data) if hasattr(key, "iloc") else key
+    if not is_frame(data):
+        values = as_table(data).values
+        [column] = positions_of([key], None, values.shape[1], role)
+        return np.delete(values, column, axis=1), values[:, column]
+    labels = tuple(map(str, data.columns))
+    if isinstance(key, str) and key not in labels and key in data.index.names:
+        return data, data.index.get_level_values(key)
+    [column] = positions_of([key], labels, len(labels), role)
+    return data.drop(columns=data.columns[column]), data.iloc[:, column]
+
+
+def _take_dates(data: Any) -> tuple[Any, Any]:
+    if not is_frame(data):
+        return data, None
+    from dagwright.data.times import holds_dates
+
+    for level in map(data.index.get_level_values, range(data.index.nlevels)):
+        if holds_dates(level) or level.dtype.kind == "m":
+            return data, level
+    suspects = [c for c, dtype in enumerate(data.dtypes) if dtype.kind not in "fiub"]
+    dated = [c for c in suspects if holds_dates(data.iloc[:, c])]
+    if len(dated) > 1:
+        raise ValueError(
+            f"several columns hold dates: {listing(data.columns[dated])}. Name one in time=, and "
+            "drop the others"
+        )
+    return _take(data, dated[0], "time") if dated else (data, None)
+
+
+def _group_codes(groups: Any) -> Array:
+    import pandas as pd
+
+    codes, _ = category_codes(pd.Series(groups))
+    if np.isnan(codes).any():
+        raise ValueError(f"group is missing in {np.isnan(codes).sum()} rows. Drop those rows")
+    return codes.astype(int)

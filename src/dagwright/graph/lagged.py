@@ -1,0 +1,217 @@
+"""The graph of a stationary time series."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from dagwright.data.names import Labels, Variable, lagged_name, names_of, positions_of
+from dagwright.graph.marks import ARROW, TAIL
+from dagwright.graph.skeleton import Skeleton
+from dagwright.graph.structure import GraphStructure, Kind, edge_text
+from dagwright.runtime.jit import Array
+
+Link = tuple[Variable, int, Variable, str]
+
+
+class LaggedGraph:
+    """An immutable set of links from one variable, `lag` steps ago, to another one now.
+
+    A lagged link points forward in time. A link within one step is directed or undirected, and
+    `kind` says how to read those, as it does for a `GraphStructure`.
+    """
+
+    def __init__(self, marks: Array, kind: Kind, labels: Labels = None) -> None:
+        """Takes over `marks`, in the form of `to_numpy`, unchecked."""
+        marks.flags.writeable = False
+        self._marks, self._kind, self._labels = marks, kind, labels
+
+    @classmethod
+    def from_links(
+        cls,
+        links: Iterable[Sequence[Any]],
+        *,
+        kind: Kind = "dag",
+        labels: Iterable[str] | None = None,
+        n_variables: int | None = None,
+        max_lag: int | None = None,
+    ) -> "LaggedGraph":
+        """From `(source, lag, target)`, or `(source, lag, target, type)` as `links` gives."""
+        rows = [(*link, "directed")[:4] for link in links]
+        for row in rows:
+            lag = row[1] if len(row) == 4 and isinstance(row[1], Integral) else -1
+            types = ("directed",) if lag else ("directed", "undirected")
+            if lag < 0 or row[3] not in types or (max_lag is not None and lag > max_lag):
+                raise ValueError(
+                    "a link is (source, lag, target) or (source, lag, target, type), with a lag "
+                    f"from 0 to max_lag, and is directed unless its lag is 0; got {row!r}"
+                )
+        ends = [end for row in rows for end in (row[0], row[2])]
+        if labels is None and any(isinstance(end, str) for end in ends):
+            labels = dict.fromkeys(end for end in ends if isinstance(end, str))
+        if labels is None and n_variables is None:
+            n_variables = max(ends, default=-1) + 1
+        same_step = [(source, target, type_) for source, lag, target, type_ in rows if not lag]
+        now = GraphStructure.from_edges(
+            same_step, kind=kind, labels=labels, n_variables=n_variables
+        )
+        lags = np.array([row[1] for row in rows], int)
+        marks = np.zeros((1 + (max_lag or lags.max(initial=1)), *now.marks.shape), np.int8)
+        found = now.positions(ends, "links")
+        marks[lags, found[::2], found[1::2]] = TAIL
+        marks[0] = now.marks
+        return cls(marks, kind, now.labels)
+
+    @classmethod
+    def from_window(cls, window: Array, d: int, kind: Kind, labels: Labels) -> "LaggedGraph":
+        """From marks over `d` variables at lag 0, then the same at lag 1, and so on."""
+        return cls(window[:, :d].reshape(-1, d, d).astype(np.int8), kind, labels)
+
+    @property
+    def kind(self) -> Kind:
+        return self._kind
+
+    @property
+    def labels(self) -> Labels:
+        return self._labels
+
+    @property
+    def names(self) -> Sequence[Variable]:
+        """The labels, or the positions where there are none."""
+        return names_of(self._labels, self.n_variables)
+
+    @property
+    def n_variables(self) -> int:
+        return self._marks.shape[1]
+
+    @property
+    def n_edges(self) -> int:
+        return len(self.link_positions)
+
+    @property
+    def max_lag(self) -> int:
+        return len(self._marks) - 1
+
+    @cached_property
+    def link_positions(self) -> tuple[tuple[int, int, int, str], ...]:
+        """`links`, by position."""
+        found = [(a, 0, b, type_) for a, b, type_ in self.same_step().edge_positions]
+        found += [
+            (a, lag + 1, b, "directed") for lag, a, b in np.argwhere(self._marks[1:]).tolist()
+        ]
+        return tuple(sorted(found, key=lambda link: (link[0], link[2], link[1])))
+
+    def links(self) -> list[Link]:
+        """`(source, lag, target, type)`, by the source's column, the target's, and the lag."""
+        names = self.names
+        return [(names[a], lag, names[b], type_) for a, lag, b, type_ in self.link_positions]
+
+    def to_numpy(self) -> Array:
+        """`[lag, i, j]` is the mark at i, `lag` steps ago, on its link with j now.
+
+        0 is no link, 1 a tail and 2 an arrowhead. A lagged link always has a tail.
+        """
+        return self._marks.copy()
+
+    def same_step(self) -> GraphStructure:
+        """The links at lag 0. The past may have directed some, so a class of them is an MPDAG."""
+        kind = "mpdag" if self._kind == "cpdag" else self._kind
+        return GraphStructure(self._marks[0], kind, self._labels)
+
+    def window(self, n_lags: int | None = None, *, repeat: bool = False) -> GraphStructure:
+        """A plain graph of the variables now, then one step ago (`x[t-1]`), and so on.
+
+        It has the links into the present. With `repeat`, it has those into every step.
+        """
+        d, steps = self.n_variables, 1 + (self.max_lag if n_lags is None else n_lags)
+        marks = np.zeros((steps, d, steps, d), np.int8)
+        for end in range(steps if repeat else 1):
+            marks[end, :, end] = self._marks[0]
+            for lag in range(1, min(len(self._marks), steps - end)):
+                marks[end + lag, :, end] = self._marks[lag]
+                marks[end, :, end + lag] = ARROW * self._marks[lag].T
+        labels = self._labels and tuple(
+            lagged_name(label, lag) for lag in range(steps) for label in self._labels
+        )
+        return GraphStructure(marks.reshape(steps * d, -1), self.same_step().kind, labels)
+
+    def summary_graph(self) -> Any:
+        """A NetworkX DiGraph with one arc for all `lags` at which a variable may act on another.
+
+        It can have cycles and loops. An undirected link gives an arc each way.
+        """
+        import networkx as nx
+
+        graph = nx.DiGraph()
+        graph.add_nodes_from(self.names)
+        for source, target, lag in self.to_networkx().edges(keys=True):
+            graph.add_edge(source, target)
+            graph.edges[source, target].setdefault("lags", []).append(lag)
+        return graph
+
+    def to_networkx(self) -> Any:
+        """A MultiDiGraph with one arc a link, keyed by lag. An undirected link gives two."""
+        import networkx as nx
+
+        graph = nx.MultiDiGraph(kind=self._kind)
+        graph.add_nodes_from(self.names)
+        for source, lag, target, type_ in sorted(self.links(), key=lambda link: link[1]):
+            graph.add_edge(source, target, lag, lag=lag, type=type_)
+            if type_ == "undirected":
+                graph.add_edge(target, source, lag, lag=lag, type=type_)
+        return graph
+
+    def is_valid(self) -> bool:
+        """Whether the marks are what `kind` says."""
+        window = self.window()
+        return window.is_valid() and (self._kind != "cpdag" or self.cpdag() == self)
+
+    def cpdag(self) -> "LaggedGraph":
+        """The graph with only those directions that independences and time order settle."""
+        d, member = self.n_variables, self.window().extension().marks
+        known = member.copy()
+        known[:d, :d] = 0
+        shared = Skeleton.of(member, hidden=False, known=known).generalise()
+        return LaggedGraph.from_window(shared.marks(), d, "cpdag", self._labels)
+
+    def aligned_to(self, labels: Labels, count: int) -> "LaggedGraph":
+        """The same graph in another's column order: by name if both have labels, else as it is."""
+        moved = self.same_step().aligned_to(labels, count).labels
+        if moved == self._labels:
+            return self
+        order = positions_of(moved or (), self._labels, count, "the graph")
+        return LaggedGraph(self._marks[:, order][:, :, order], self._kind, moved)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, LaggedGraph):
+            return NotImplemented
+        return self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def _identity(self) -> tuple[Any, ...]:
+        return self._kind, self._labels, self._marks.shape, self.link_positions
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LaggedGraph, (self._marks, self._kind, self._labels)
+
+    def describe(self, most_edges: int | None = 60) -> str:
+        """A heading, then one link a line. A variable's links to itself come last."""
+        links = sorted(self.links(), key=lambda link: link[0] == link[2])
+        lines = [
+            f"time-series {self._kind.upper()} with {self.n_variables} variables, lags up to "
+            f"{self.max_lag} and {len(links)} links"
+        ]
+        lines += [f"  {link_text(*link)}" for link in links[:most_edges]]
+        if most_edges is not None and len(links) > most_edges:
+            lines.append(f"  ... and {len(links) - most_edges} more")
+        return "\n".join(lines)
+
+    __repr__ = describe
+
+
+def link_text(source: Variable, lag: int, target: Variable, type_: str) -> str:
+    return edge_text(lagged_name(source, lag), target, type_)

@@ -1,0 +1,121 @@
+"""PCMCI and PCMCI+: causal links in time series, by independence tests."""
+
+from typing import Annotated, Any
+
+from dagwright.data.series import as_series
+from dagwright.methods import arguments as arg
+from dagwright.methods import temporal
+from dagwright.methods.link_tests import learn_links
+from dagwright.result.lagged import LaggedOutput
+from dagwright.runtime.watch import Watch
+
+
+def _level(help: str) -> arg.Option:
+    return arg.Option(help, "a number between 0 and 1", lambda alpha: 0 < alpha < 1)
+
+
+Alpha = Annotated[
+    float | None,
+    _level("Significance level. By default 0.01, or less where there are many possible links."),
+]
+ParentAlpha = Annotated[
+    float | None, _level("Significance level for choosing lagged parents. By default, alpha.")
+]
+Fdr = Annotated[
+    bool, arg.Option("Read alpha as a false-discovery rate, which is 0.05 unless it is given.")
+]
+MaxDepth = Annotated[
+    int | None,
+    arg.at_least(0, "Most parents of either end, and most same-step neighbours, in one test."),
+]
+
+
+@arg.checked
+def pcmci(
+    data: Any,
+    *,
+    max_lag: temporal.MaxLag = 1,
+    alpha: Alpha = None,
+    pc_alpha: ParentAlpha = None,
+    fdr: Fdr = False,
+    indep_test: arg.IndepTest = None,
+    time: temporal.Time = None,
+    group: temporal.Group = None,
+    trend: temporal.Trend = "auto",
+    season: temporal.Season = "auto",
+    categorical: arg.Categorical = None,
+    max_depth: MaxDepth = None,
+    knowledge: arg.PriorKnowledge = None,
+    seed: arg.Seed = None,
+    n_jobs: arg.Jobs = None,
+    progress: arg.Progress = None,
+    time_limit: arg.TimeLimit = None,
+) -> LaggedOutput:
+    """Learn the lagged links of a time series, assuming that every effect takes a step or more.
+
+    This is PCMCI (Runge et al., 2019): each link is tested given the lagged parents of both its
+    ends. It also assumes that no cause is hidden, and that the links do not change over time.
+    """
+    watch = Watch(n_jobs, progress, time_limit)
+    return learn_links(
+        as_series(data, time, group, categorical),
+        watch,
+        collider_rule=None,
+        max_lag=int(max_lag),
+        alpha=alpha,
+        pc_alpha=pc_alpha,
+        fdr=fdr,
+        indep_test=indep_test,
+        trend=trend,
+        season=season,
+        max_depth=max_depth,
+        knowledge=knowledge,
+        seed=seed,
+    )
+
+
+@arg.checked
+def pcmciplus(
+    data: Any,
+    *,
+    max_lag: temporal.MaxLag = 1,
+    alpha: Alpha = None,
+    pc_alpha: ParentAlpha = None,
+    fdr: Fdr = False,
+    indep_test: arg.IndepTest = None,
+    collider_rule: arg.ColliderRule = "majority",
+    time: temporal.Time = None,
+    group: temporal.Group = None,
+    trend: temporal.Trend = "auto",
+    season: temporal.Season = "auto",
+    categorical: arg.Categorical = None,
+    max_depth: MaxDepth = None,
+    knowledge: arg.PriorKnowledge = None,
+    repair: arg.Repair = True,
+    seed: arg.Seed = None,
+    n_jobs: arg.Jobs = None,
+    progress: arg.Progress = None,
+    time_limit: arg.TimeLimit = None,
+) -> LaggedOutput:
+    """Learn the lagged and same-step links of a time series, assuming that no cause is hidden.
+
+    This is PCMCI+ (Runge, 2020): PC on the links into the present, with every test given the
+    lagged parents of both its ends. It also assumes that the links do not change over time.
+    """
+    watch = Watch(n_jobs, progress, time_limit)
+    return learn_links(
+        as_series(data, time, group, categorical),
+        watch,
+        collider_rule=collider_rule,
+        max_lag=int(max_lag),
+        alpha=alpha,
+        pc_alpha=pc_alpha,
+        fdr=fdr,
+        indep_test=indep_test,
+        trend=trend,
+        season=season,
+        max_depth=max_depth,
+        knowledge=knowledge,
+        repair=repair,
+        seed=seed,
+    )
