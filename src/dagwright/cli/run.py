@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 from types import NoneType
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from cyclopts import Group, Parameter
 
@@ -16,7 +16,11 @@ from dagwright.result.output import StructureOutput
 
 _METHOD = Group("Method", sort_key=0)
 # Arguments whose form on the command line differs from their form in Python.
-_TYPED_AS: dict[str, Any] = {"env": list[str] | None, "targets": list[str] | None}
+_TYPED_AS: dict[str, Any] = {
+    "env": list[str] | None,
+    "targets": list[str] | None,
+    "season": float | Literal["auto", "keep"],
+}
 
 
 def command_for(method: Callable[..., StructureOutput]) -> Callable[..., None]:

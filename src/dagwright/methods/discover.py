@@ -3,10 +3,13 @@
 from typing import Annotated, Any
 
 from dagwright.data.domains import is_split, with_contexts
+from dagwright.data.series import as_series
 from dagwright.data.table import Table
 from dagwright.methods import arguments as arg
+from dagwright.methods import temporal
 from dagwright.methods.boss import learn_by_orders
 from dagwright.methods.constraint_based import learn_by_tests
+from dagwright.methods.discover_links import discover_links
 from dagwright.methods.reading import read_for_scores
 from dagwright.methods.usable import Usable
 from dagwright.result.output import StructureOutput
@@ -15,6 +18,10 @@ from dagwright.scores.interface import Options
 from dagwright.scores.targets import with_targets
 
 HiddenCauses = Annotated[bool, arg.Option("Allow for unmeasured common causes, and give a PAG.")]
+MaxLag = Annotated[
+    int | None,
+    arg.at_least(1, "Read the rows as a time series, with delays of up to this many steps."),
+]
 
 
 @arg.checked
@@ -24,6 +31,11 @@ def discover(
     env: arg.Env = None,
     targets: arg.Targets = None,
     hidden_causes: HiddenCauses = False,
+    max_lag: MaxLag = None,
+    time: temporal.Time = None,
+    group: temporal.Group = None,
+    trend: temporal.Trend = "auto",
+    season: temporal.Season = "auto",
     knowledge: arg.PriorKnowledge = None,
     categorical: arg.Categorical = None,
     score: arg.ScoreChoice = None,
@@ -40,6 +52,16 @@ def discover(
     says what was chosen and what that assumes.
     """
     watch = Watch(n_jobs, progress, time_limit)
+    if max_lag is not None:
+        others = {"env": env, "targets": targets, "hidden_causes": hidden_causes or None}
+        others |= {"score": score, "penalty": penalty, "restarts": restarts}
+        if clashes := [name for name, value in others.items() if value is not None]:
+            hint = "; name each row's series in group" if env is not None else ""
+            raise ValueError(f"max_lag cannot be combined with {' or '.join(clashes)}{hint}")
+        series = as_series(data, time, group, categorical)
+        return discover_links(series, int(max_lag), trend, season, knowledge, seed, watch)
+    if time is not None or group is not None or (trend, season) != ("auto", "auto"):
+        raise ValueError("time, group, trend and season are for a time series; set max_lag too")
     if targets is None and (env is not None or is_split(data)):
         table, interventions = with_contexts(data, env, categorical), None
     else:

@@ -57,7 +57,7 @@ def link_constraints(
     if knowledge is None:
         return LinkConstraints(required, forbidden)
     needed, barred = (
-        [(*_split_lag(source, table), target) for source, target in pairs]
+        [(*split_lag(source, table), target) for source, target in pairs]
         for pairs in (known.required, known.forbidden)
     )
     named = [end for source, _, target in needed + barred for end in (source, target)]
@@ -89,7 +89,7 @@ def link_constraints(
     return LinkConstraints(required, forbidden, tuple(by_name))
 
 
-def _split_lag(variable: Variable, table: Table) -> tuple[Variable, int | None]:
+def split_lag(variable: Variable, table: Table) -> tuple[Variable, int | None]:
     if variable in table.names or not (match := _AT_A_LAG.fullmatch(str(variable))):
         return variable, None
     by_position = table.labels is None and match[1].isdecimal()
