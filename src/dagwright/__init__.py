@@ -34,6 +34,11 @@ if TYPE_CHECKING:
     from dagwright.methods.discover import discover as discover
     from dagwright.methods.fci import fci as fci
     from dagwright.methods.fci import fci_jci as fci_jci
+    from dagwright.methods.ges import exact_search as exact_search
+    from dagwright.methods.ges import ges as ges
+    from dagwright.methods.ges import gies as gies
+    from dagwright.methods.hybrid import boss_fci as boss_fci
+    from dagwright.methods.hybrid import gfci as gfci
     from dagwright.methods.lingam import direct_lingam as direct_lingam
     from dagwright.methods.lingam import ica_lingam as ica_lingam
     from dagwright.methods.pc import pc as pc

@@ -4,6 +4,11 @@
 METHODS = {
     "discover": "dagwright.methods.discover",
     "boss": "dagwright.methods.boss",
+    "ges": "dagwright.methods.ges",
+    "gies": "dagwright.methods.ges",
+    "exact_search": "dagwright.methods.ges",
+    "gfci": "dagwright.methods.hybrid",
+    "boss_fci": "dagwright.methods.hybrid",
     "pc": "dagwright.methods.pc",
     "fci": "dagwright.methods.fci",
     "fci_jci": "dagwright.methods.fci",
