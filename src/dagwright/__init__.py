@@ -29,8 +29,11 @@ if TYPE_CHECKING:
     from dagwright.graph.structure import GraphStructure as GraphStructure
     from dagwright.knowledge import Knowledge as Knowledge
     from dagwright.methods.boss import boss as boss
+    from dagwright.methods.cam import cam as cam
     from dagwright.methods.cdnod import cdnod as cdnod
     from dagwright.methods.ci_test import ci_test as ci_test
+    from dagwright.methods.continuous import dagma as dagma
+    from dagwright.methods.continuous import notears as notears
     from dagwright.methods.discover import discover as discover
     from dagwright.methods.fci import fci as fci
     from dagwright.methods.fci import fci_jci as fci_jci

@@ -14,6 +14,7 @@ from dagwright.search.exogenous import exogenous_order
 from dagwright.search.least_squares import improve_order, least_variance_first
 from dagwright.search.precedence import order_of, precedence_of
 from dagwright.search.pruning import prune, regress
+from dagwright.search.reversals import likeliest_equivalent
 
 
 def free(d):
@@ -109,6 +110,16 @@ def test_weights_and_errors_are_those_of_least_squares():
             variances = squares / (199 - len(slopes)) * np.linalg.inv(design.T @ design).diagonal()
             assert weights[causes, effect] == pytest.approx(slopes)
             assert errors[causes, effect] ** 2 == pytest.approx(variances)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_reversals_lead_from_any_equivalent_dag_to_the_true_one(seed):
+    model = simulated(7, 2, 2000, seed, noise="uniform")
+    for dag in model.cpdag.dags():
+        found = likeliest_equivalent(
+            model.data, np.corrcoef(model.data.T), dag.marks == 1, free(7), Watch()
+        )
+        assert np.array_equal(found, model.weights != 0)
 
 
 def variance_sum(covariance, order):

@@ -40,5 +40,12 @@ class Covariance:
         self.n = int(n)
         self.labels = checked_labels(labels, len(values))
 
+    @classmethod
+    def unchecked(cls, matrix: Any, n: int) -> "Covariance":
+        """For a matrix computed from rows, which needs neither the checks nor their cubic cost."""
+        covariance = cls.__new__(cls)
+        covariance.matrix, covariance.n, covariance.labels = matrix, n, None
+        return covariance
+
     def __repr__(self) -> str:
         return f"Covariance({len(self.matrix)} variables, n={self.n})"

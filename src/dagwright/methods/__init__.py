@@ -20,4 +20,7 @@ METHODS = {
     "pcmci": "dagwright.methods.pcmci",
     "pcmciplus": "dagwright.methods.pcmci",
     "var_lingam": "dagwright.methods.var_lingam",
+    "notears": "dagwright.methods.continuous",
+    "dagma": "dagwright.methods.continuous",
+    "cam": "dagwright.methods.cam",
 }

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from dagwright.methods import arguments as arg
-from dagwright.methods.weighted import Problem, doubt, numeric_table
+from dagwright.methods.weighted import READS_UNITS, Problem, doubt, numeric_table
 from dagwright.numerics.sortability import explained_shares, ranks_of
 from dagwright.result.output import StructureOutput
 from dagwright.runtime.jit import Array
@@ -14,7 +14,6 @@ from dagwright.runtime.watch import Watch
 from dagwright.search.least_squares import least_variance_first
 from dagwright.search.precedence import order_of, precedence_of
 
-READS_UNITS = "This method reads the units of the data: rescaling a column can change the graph."
 _NOISE_KURTOSIS = 9.0  # that of exponential noise, so that heavy tails raise no false alarm
 
 SortKey = Annotated[

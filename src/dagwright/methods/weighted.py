@@ -12,17 +12,23 @@ from dagwright.data.checks import check_table
 from dagwright.data.table import Table, as_table
 from dagwright.data.warnings import IdentifiabilityWarning
 from dagwright.graph.marks import ARROW, TAIL
+from dagwright.graph.skeleton import Skeleton
 from dagwright.graph.structure import GraphStructure
 from dagwright.knowledge import Constraints, Knowledge
 from dagwright.result.evidence import Evidence
 from dagwright.result.output import StructureOutput
 from dagwright.runtime.jit import Array
-from dagwright.runtime.settings import config
+from dagwright.runtime.settings import config, resolve_seed
 from dagwright.runtime.watch import Watch
+from dagwright.scores.interface import Score
+from dagwright.search.background import background_of
+from dagwright.search.order import DEFAULT_RESTARTS, search_orders
 from dagwright.search.precedence import precedence_of
-from dagwright.search.pruning import default_penalty, prune, regress
+from dagwright.search.pruning import default_penalty, edges_of_parents, prune, regress
 
 MAX_VARIABLES = 5000
+READS_UNITS = "This method reads the units of the data: rescaling a column can change the graph."
+_FEWEST_ROWS = 4
 _REORDERINGS = 3
 
 
@@ -42,6 +48,8 @@ def numeric_table(data: Any, *, tall: bool = False, most: int = MAX_VARIABLES) -
             f"this method needs complete rows, but these columns have missing values: "
             f"{table.listing(np.flatnonzero(gaps))}. Drop the rows with gaps, or use discover"
         )
+    if n < _FEWEST_ROWS:
+        raise ValueError(f"too few rows: this method needs {_FEWEST_ROWS}; got {n}")
     if tall and n <= d + 1:
         raise ValueError(
             f"{d} variables need at least {d + 2} rows; got {n}. Use boss, which works with fewer"
@@ -96,6 +104,26 @@ class Problem:
     @cached_property
     def standardized(self) -> Array:
         return self.table.standardized()[:, self.columns]
+
+    def search(
+        self, score: Score, restarts: int | None, seed: int | None, start: Array | None = None
+    ) -> tuple[Score, Array, Array]:
+        """Order search's final score, order and edges."""
+        restarts, seed = DEFAULT_RESTARTS if restarts is None else int(restarts), resolve_seed(seed)
+        score, dag = search_orders(score, self.constraints, restarts, seed, self.watch, start)
+        return score, dag.order, edges_of_parents(dag.parents)
+
+    def reversible(self, edges: Array, settled: Array | None = None) -> Array:
+        """The edges that point the other way in some equivalent DAG that knowledge allows.
+
+        Only DAGs that have the `settled` edges count.
+        """
+        d, pairs = len(edges), np.argwhere(edges)
+        required = self.constraints.required | (False if settled is None else settled)
+        known = background_of(Constraints(required, self.constraints.forbidden), d).marks
+        skeleton = Skeleton(np.arange(d), pairs, hidden=False, known=known)
+        skeleton.graph.set_ends(pairs, np.array([TAIL, ARROW]))
+        return edges & (skeleton.generalise().marks().T != ARROW)
 
     def prune(self, order: Array, constraints: Constraints | None = None) -> Array:
         known = constraints or self.constraints

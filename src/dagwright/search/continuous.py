@@ -17,7 +17,6 @@ import numpy as np
 from dagwright.numerics.acyclicity import Acyclicity
 from dagwright.runtime.jit import Array, kernel, step
 from dagwright.runtime.watch import Watch
-from dagwright.search.pruning import subtract
 
 _FORCES = (1.0, 1e1, 1e2, 1e3, 1e4)
 _STEPS, _SWEEPS, _TOLERANCE, _SHORTEST_STEP = 100, 20, 1e-5, 1e-12
@@ -94,13 +93,19 @@ def minimise(loss: Loss, acyclicity: Acyclicity, watch: Watch) -> Array:
 
 
 @step
+def _subtract(target: Array, factor: float, source: Array) -> None:
+    for a in range(len(target)):
+        target[a] -= factor * source[a]
+
+
+@step
 def _unexplained(covariance: Array, weights: Array, effect: int, cross: Array) -> None:
     """Write the covariances of the effect's residual with all variables to `cross`."""
     for b in range(len(cross)):
         cross[b] = covariance[effect, b]
     for a in range(len(cross)):
         if weights[effect, a] != 0:
-            subtract(cross, weights[effect, a], covariance[a])
+            _subtract(cross, weights[effect, a], covariance[a])
 
 
 @kernel
@@ -128,5 +133,5 @@ def _descend(covariance: Array, variances: Array, l1: Array, ridge: Array, weigh
                     size = max(abs(pull) - noise * l1[effect, a], 0.0)
                     new = math.copysign(size, pull) / (covariance[a, a] + noise * ridge[effect, a])
                     if new != row[a]:
-                        subtract(cross, new - row[a], covariance[a])
+                        _subtract(cross, new - row[a], covariance[a])
                         row[a] = new

@@ -41,6 +41,14 @@ def least_variance_first(covariance: Array, before: Array, watch: Watch) -> Arra
 
 
 def improve_order(covariance: Array, order: Array, before: Array, watch: Watch) -> Array:
+    """The better of the local optima near this order and near `least_variance_first`'s."""
+    starts = order, least_variance_first(covariance, before, watch)
+    optima = [_climb(covariance, start, before, watch) for start in starts]
+    own, other = (_variance_sum(covariance, optimum) for optimum in optima)
+    return optima[other < own * (1 - _LEAST_GAIN)]
+
+
+def _climb(covariance: Array, order: Array, before: Array, watch: Watch) -> Array:
     """Move single variables to other places, while that lowers the sum."""
     order, d = order.copy(), len(order)
     for _ in range(d * d):
@@ -59,11 +67,22 @@ def improve_order(covariance: Array, order: Array, before: Array, watch: Watch) 
     return order
 
 
+def _variance_sum(covariance: Array, order: Array) -> float:
+    shares = _factor(covariance[np.ix_(order, order)]).diagonal() ** 2
+    return float(shares @ covariance[order, order])
+
+
+def _factor(covariance: Array) -> Array:
+    """The Cholesky factor in standard units."""
+    spread = np.sqrt(covariance.diagonal())
+    return np.linalg.cholesky(
+        covariance / spread / spread[:, None] + SINGULAR * np.eye(len(spread))
+    )
+
+
 def _gains(covariance: Array, before: Array) -> Array:
     """`[a, b]`: what the sum falls by when the variable at place a moves to place b."""
-    spread = np.sqrt(covariance.diagonal())
-    ridged = covariance / spread / spread[:, None] + SINGULAR * np.eye(len(spread))
-    factor = np.linalg.cholesky(ridged)
+    spread, factor = np.sqrt(covariance.diagonal()), _factor(covariance)
     inverse = np.tril(np.linalg.inv(factor)) / spread
     factor *= spread[:, None]
     residual = factor.diagonal() ** 2

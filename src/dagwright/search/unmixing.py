@@ -8,7 +8,7 @@ from dagwright.runtime.jit import Array
 from dagwright.runtime.watch import Watch
 
 _TOLERANCE = 1e-4
-_PATIENCE = 30  # full steps; after these, each step is shorter, so that no orbit goes on for ever
+_PATIENCE = 15  # full steps; after these, each step is shorter, so that no orbit goes on for ever
 
 
 def unmix(
