@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from dagwright.methods.ges import exact_search as exact_search
     from dagwright.methods.ges import ges as ges
     from dagwright.methods.ges import gies as gies
+    from dagwright.methods.hsic import hsic as hsic
     from dagwright.methods.hybrid import boss_fci as boss_fci
     from dagwright.methods.hybrid import gfci as gfci
     from dagwright.methods.lingam import direct_lingam as direct_lingam
@@ -47,6 +48,8 @@ if TYPE_CHECKING:
     from dagwright.methods.pc import pc as pc
     from dagwright.methods.pcmci import pcmci as pcmci
     from dagwright.methods.pcmci import pcmciplus as pcmciplus
+    from dagwright.methods.two_variables import anm as anm
+    from dagwright.methods.two_variables import cause_effect as cause_effect
     from dagwright.methods.var_lingam import var_lingam as var_lingam
     from dagwright.methods.variances import equal_variance as equal_variance
     from dagwright.methods.variances import sortnregress as sortnregress
@@ -75,6 +78,7 @@ _HOMES = {
     "ci_test": "dagwright.methods.ci_test",
     "config": "dagwright.runtime.settings",
     "effect": "dagwright.decide.effects",
+    "hsic": "dagwright.methods.hsic",
     "plan_experiments": "dagwright.decide.experiments",
 }
 

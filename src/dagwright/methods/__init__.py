@@ -15,6 +15,8 @@ METHODS = {
     "cdnod": "dagwright.methods.cdnod",
     "direct_lingam": "dagwright.methods.lingam",
     "ica_lingam": "dagwright.methods.lingam",
+    "anm": "dagwright.methods.two_variables",
+    "cause_effect": "dagwright.methods.two_variables",
     "equal_variance": "dagwright.methods.variances",
     "sortnregress": "dagwright.methods.variances",
     "pcmci": "dagwright.methods.pcmci",
