@@ -1,0 +1,69 @@
+"""The cache of compiled code, seen from fresh processes on a copy of the package."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import dagwright
+
+CALLEE = """
+from dagwright.runtime.jit import step
+
+@step
+def factor():
+    return 2
+"""
+CALLER = """
+from dagwright.callee import factor
+from dagwright.runtime.jit import kernel
+
+@kernel
+def scaled(value):
+    return factor() * value
+"""
+PROGRAM = """
+import logging
+from dagwright.caller import scaled
+
+logging.basicConfig(level=logging.INFO)
+print(*map(scaled, {}))
+"""
+
+
+@pytest.fixture
+def start(tmp_path):
+    package = shutil.copytree(Path(dagwright.__file__).parent, tmp_path / "dagwright")
+    (package / "callee.py").write_text(CALLEE)
+    (package / "caller.py").write_text(CALLER)
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache"), "PYTHONPATH": ""}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return lambda *values: subprocess.Popen(
+        [sys.executable, "-B", "-c", PROGRAM.format(values)], cwd=tmp_path, env=environment, **pipes
+    )
+
+
+def outcome(process):
+    printed, logged = process.communicate()
+    return printed.strip(), "Compiling" in logged
+
+
+def test_code_is_compiled_once_and_never_swapped_or_stale(start, tmp_path):
+    racing = [start(1), start(0.25)]
+    assert list(map(outcome, racing)) == [("2", True), ("0.5", True)]
+    assert outcome(start(1, 0.25)) == ("2 0.5", False)
+    (tmp_path / "dagwright" / "callee.py").write_text(CALLEE.replace("2", "30"))
+    assert outcome(start(1)) == ("30", True)
+
+
+def test_it_runs_where_nothing_can_be_written(start, tmp_path):
+    (tmp_path / "cache").write_text("a file in the folder's place")
+    assert outcome(start(1)) == ("2", True)
+
+
+def test_importing_the_package_loads_neither_numba_nor_pandas():
+    program = "import sys, dagwright; print({'numba', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
