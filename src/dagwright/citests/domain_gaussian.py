@@ -16,6 +16,7 @@ from dagwright.citests.domain_moments import (
     add_sums,
     cells_of,
     combined,
+    looks_stable,
     mark_rows,
     regress_out,
     split_groups,
@@ -29,6 +30,8 @@ from dagwright.runtime.jit import Array, specialise, step
 
 _OWN_FIT = 8  # spare rows that a group needs for slopes of its own; smaller groups share theirs
 _BEYOND_DOUBT = -70.0  # a log p at which no further evidence is worth a pass over the rows
+_CLEAR = -25.0  # a log p below any alpha in use
+_SHARE_FOR_CANCELLING = 0.02  # of the level
 _MEANS, _MEAN_FREEDOM, _SLOPES, _SLOPE_FREEDOM, _SPREADS = range(5)
 
 
@@ -105,33 +108,54 @@ def _measure(
         if x >= cells.first_context:
             batch.strengths[t] = math.inf
             continue
-        is_number = y < cells.constant
-        used = given + 1 + is_number
+        used = given + 1 + (y < cells.constant)
         work.columns[given], work.columns[used - 1] = y, x
         if kept < 0 or len(cells.observed):
             mark_rows(cells, work.columns, used, work.weights)
             kept = 0
-        log_p = 0.0
-        # A numeric context is tested twice: as a number, and then by its windows.
-        for by_level in range(1 - is_number, 1 + (y >= cells.first_context)):
-            groups, n_groups = work.groups, n_strata
+        batch.strengths[t] = -2 * _log_p(core, work, x, y, used, n_strata, size, batch.rows_read)
+
+
+@step
+def _log_p(
+    core: DomainModel,
+    work: Scratch,
+    x: int,
+    y: int,
+    used: int,
+    n_strata: int,
+    size: int,
+    rows_read: Array,
+) -> float:
+    """`x` is a variable. A numeric context `y` is tested as a number, and then by its windows."""
+    cells, groups, n_cells = core.cells, work.groups, len(core.cells.start) - 1
+    is_number, is_context = y < cells.constant, y >= cells.first_context
+    for cell in range(n_cells):
+        groups[0, cell] = work.strata[0, cell]
+    n_groups, log_p = n_strata, 0.0
+    if not is_number:
+        n_groups = split_groups(cells, y - cells.first_context, groups, work.table)
+    sum_products(cells, work.columns, used, work.weights, groups[0], n_groups, work.sums)
+    if len(cells.observed) and not enough_rows(work, used, n_groups, size, rows_read):
+        return math.nan
+    if is_number:
+        log_p = log_p_dependence(core, work, used, n_groups)
+        if is_context:
+            n_groups = split_groups(cells, y - cells.first_context, groups, work.table)
+        elif core.mean_only or n_strata == n_cells or log_p < _CLEAR or looks_stable(cells, x, y):
+            return log_p
+        else:
+            n_groups = n_cells
             for cell in range(n_cells):
-                groups[0, cell] = work.strata[0, cell]
-            if by_level:
-                n_groups = split_groups(cells, y - cells.first_context, groups, work.table)
-            sum_products(cells, work.columns, used, work.weights, groups[0], n_groups, work.sums)
-            if len(cells.observed) and not enough_rows(work, used, n_groups, size, batch.rows_read):
-                log_p = math.nan
-                break
-            if not by_level:
-                log_p = log_p_dependence(core, work, used, n_groups)
-                continue
-            change = _log_p_context(core, work, used, n_strata, n_groups)
-            if not is_number:
-                log_p = change
-            elif change > -math.inf:
-                log_p = combined(log_p, change, 0.5)
-        batch.strengths[t] = -2 * log_p
+                groups[0, cell] = cell
+        sum_products(cells, work.columns, used, work.weights, groups[0], n_groups, work.sums)
+    if not is_context:  # effects of opposite sign can cancel when their domains are pooled
+        differing = _dependence(core, work, used, n_groups)[1] - math.log(_SHARE_FOR_CANCELLING)
+        return differing if differing < log_p else log_p
+    change = _log_p_context(core, work, used, n_strata, n_groups)
+    if not is_number:
+        return change
+    return combined(log_p, change, 0.5) if change > -math.inf else log_p
 
 
 @step
@@ -150,8 +174,14 @@ def enough_rows(work: Scratch, used: int, n_groups: int, size: int, rows_read: A
 
 @step
 def log_p_dependence(core: DomainModel, work: Scratch, used: int, n_strata: int) -> float:
-    """Fisher's z in each stratum. Their weighted sum finds a shared dependence, and their scatter
-    round it one that changes sign."""
+    common, differing = _dependence(core, work, used, n_strata)
+    return common if math.isnan(differing) else combined(common, differing, 0.8)
+
+
+@step
+def _dependence(core: DomainModel, work: Scratch, used: int, n_strata: int) -> tuple[float, float]:
+    """Two log p-values from Fisher's z in each stratum: their weighted sum finds a shared
+    dependence, and their scatter round it, if there are several, one that changes."""
     sums, shared = work.sums, len(work.sums) - 1
     x, y = used - 2, used - 1
     shared_rows = weighted = squares = total_freedom = 0.0
@@ -182,12 +212,11 @@ def log_p_dependence(core: DomainModel, work: Scratch, used: int, n_strata: int)
         if core.student:
             log_p = log_beta_head(1 - r * r, freedom / 2, 0.5)
     if total_freedom == 0:
-        return -math.inf if determined else log_p
+        return -math.inf if determined else log_p, math.nan
     common = weighted / math.sqrt(total_freedom)
     if fitted == 1:
-        return log_p if core.student else log_normal_tails(common)
-    differing = log_chi2_tail(squares - common * common, fitted - 1.0)
-    return combined(log_normal_tails(common), differing, 0.8)
+        return log_p if core.student else log_normal_tails(common), math.nan
+    return log_normal_tails(common), log_chi2_tail(squares - common * common, fitted - 1.0)
 
 
 @step

@@ -80,6 +80,26 @@ def split_groups(cells: Cells, context: int, groups: Array, table: Array) -> int
 
 
 @step
+def looks_stable(cells: Cells, x: int, y: int) -> bool:
+    """A quick screen: whether two columns' correlation is much the same in every cell."""
+    if not len(cells.sums):
+        return False
+    sums, one, n_cells = cells.sums, cells.constant, len(cells.start) - 1
+    weighted = squares = 0.0
+    for cell in range(n_cells):
+        rows, sum_x, sum_y = sums[one, one, cell], sums[one, x, cell], sums[one, y, cell]
+        spread_x = rows * sums[x, x, cell] - sum_x * sum_x
+        spread_y = rows * sums[y, y, cell] - sum_y * sum_y
+        r = (rows * sums[x, y, cell] - sum_x * sum_y) / math.sqrt(
+            max(spread_x * spread_y, SINGULAR)
+        )
+        weighted += rows * r
+        squares += rows * r * r
+    scatter = squares - weighted * weighted / sums[one, one, n_cells]
+    return scatter < n_cells + 3 * math.sqrt(n_cells)  # about chi-square's 97th percentile
+
+
+@step
 def mark_rows(cells: Cells, columns: Array, width: int, weights: Array) -> None:
     """Weight 1 for the rows in which all these columns are observed, else 0."""
     for row in range(len(weights)):

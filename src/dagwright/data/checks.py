@@ -127,7 +127,7 @@ def _identifiers(table: Table, count: Array, spread: Array) -> Array:
     n, d = table.n_rows, table.n_variables
     if n < _ROWS_TO_TELL_AN_ID:
         return np.empty(0, int)
-    found = {c for c, levels in table.levels.items() if len(levels) == count[c] >= n / 2}
+    found = {c for c, levels in table.levels.items() if c < d and len(levels) == count[c] >= n / 2}
     suspects = set((np.abs(spread[:d] ** 2 * 12 / (n * (n + 1)) - 1) < 1e-9).nonzero()[0])
     if len(suspects) > d / 2:  # a table of ranks
         suspects.clear()

@@ -57,6 +57,8 @@ def _lead(values: Array, domains: Array, time: Array | None) -> float:
     """The evidence that the last column but one causes the last, given the others."""
     kept = ~np.isnan(values).any(axis=1)
     values, domains = values[kept], domains[kept]
+    if len(values) < FEWEST_DOMAINS * _SPARE_ROWS or not values.std(axis=0).all():
+        return 0.0
     design = np.column_stack([np.ones(len(values)), (values - values.mean(0)) / values.std(0)])
     width, sums = design.shape[1], []
     for rows in np.split(domains.argsort(), np.bincount(domains).cumsum()[:-1]):
