@@ -4,12 +4,11 @@ from typing import Annotated, Any
 
 from dagwright.data.domains import is_split, with_contexts
 from dagwright.data.series import as_series
-from dagwright.data.table import Table
 from dagwright.methods import arguments as arg
 from dagwright.methods import temporal
 from dagwright.methods.boss import learn_by_orders
-from dagwright.methods.constraint_based import learn_by_tests
 from dagwright.methods.discover_links import discover_links
+from dagwright.methods.hybrid import learn_guided
 from dagwright.methods.reading import read_for_scores
 from dagwright.methods.usable import Usable
 from dagwright.result.output import StructureOutput
@@ -22,6 +21,16 @@ MaxLag = Annotated[
     int | None,
     arg.at_least(1, "Read the rows as a time series, with delays of up to this many steps."),
 ]
+
+_NOTHING_HIDDEN = (
+    "It assumes no hidden common cause and no feedback; if causes may be hidden, set hidden_causes."
+)
+_METHODS = {
+    "boss": f"Method: order search (boss). {_NOTHING_HIDDEN}",
+    "boss_cdnod": f"Method: order search, then tests of what the domains change. {_NOTHING_HIDDEN}",
+    "boss_fci": "Method: order search, then a search for hidden common causes (boss_fci). "
+    "It assumes no feedback.",
+}
 
 
 @arg.checked
@@ -62,7 +71,8 @@ def discover(
         return discover_links(series, int(max_lag), trend, season, knowledge, seed, watch)
     if time is not None or group is not None or (trend, season) != ("auto", "auto"):
         raise ValueError("time, group, trend and season are for a time series; set max_lag too")
-    if targets is None and (env is not None or is_split(data)):
+    has_domains = targets is None and (env is not None or is_split(data))
+    if has_domains:
         table, interventions = with_contexts(data, env, categorical), None
     else:
         table, interventions = with_targets(data, env, targets, categorical)
@@ -72,41 +82,31 @@ def discover(
     knowledge = usable.narrowed(knowledge)
     options = Options(penalty, interventions and interventions.select(usable.kept))
     reading = read_for_scores(usable.table, score, options, categorical is None, watch)
-    if hidden_causes or table.contexts:
-        out, method = _with_hidden_causes(reading.table, knowledge, seed, watch)
+    if hidden_causes or has_domains:
+        out = learn_guided(
+            "boss_fci" if hidden_causes else "boss_cdnod",
+            reading.table,
+            watch,
+            score=reading.score,
+            options=options,
+            restarts=restarts,
+            knowledge=knowledge,
+            seed=seed,
+            hidden=bool(hidden_causes),
+            alpha=0.01,
+            max_depth=None,
+            confounded_index=hidden_causes if has_domains else None,
+            independent_changes=not hidden_causes,
+        )
     else:
         out = learn_by_orders(
             reading.table, reading.score, options, restarts, knowledge, seed, watch
         )
-        method = (
-            "Method: order search (boss). It assumes no hidden common cause and no feedback; "
-            "if causes may be hidden, set hidden_causes."
-        )
     out.metadata |= reading.metadata
     out.metadata["notes"] = [
-        method,
+        _METHODS[out.metadata["algorithm"]],
         *reading.notes,
         *usable.reasons,
         *out.metadata.get("notes", ()),
     ]
     return usable.restored(out)
-
-
-def _with_hidden_causes(
-    table: Table, knowledge: Any, seed: int | None, watch: Watch
-) -> tuple[StructureOutput, str]:
-    name = "fci_jci" if table.contexts else "fci"
-    out = learn_by_tests(
-        name,
-        table,
-        watch,
-        hidden=True,
-        alpha=0.01,
-        indep_test=None,
-        collider_rule="sepsets",
-        max_depth=None,
-        knowledge=knowledge,
-        repair=True,
-        seed=seed,
-    )
-    return out, f"Method: {name}. It allows hidden common causes, and assumes no feedback."
