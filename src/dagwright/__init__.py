@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from dagwright.data.warnings import AutocorrelationWarning as AutocorrelationWarning
     from dagwright.data.warnings import DataTypeWarning as DataTypeWarning
     from dagwright.data.warnings import IdentifiabilityWarning as IdentifiabilityWarning
+    from dagwright.data.warnings import RefitWarning as RefitWarning
     from dagwright.data.warnings import SampleSizeWarning as SampleSizeWarning
     from dagwright.data.warnings import StationarityWarning as StationarityWarning
     from dagwright.decide.adjustment import NoAdjustmentSet as NoAdjustmentSet
@@ -56,6 +57,10 @@ if TYPE_CHECKING:
     from dagwright.result.output import StructureOutput as StructureOutput
     from dagwright.runtime.settings import config as config
     from dagwright.runtime.watch import PerformanceWarning as PerformanceWarning
+    from dagwright.trust.bootstrap import bootstrap as bootstrap
+    from dagwright.trust.markov import markov_check as markov_check
+    from dagwright.trust.screening import check_data as check_data
+    from dagwright.trust.sensitivity import sensitivity as sensitivity
 
 _MODULES = ("io", "metrics", "simulate")
 _HOMES = {
@@ -75,6 +80,11 @@ _HOMES = {
     "StructureOutput": "dagwright.result.output",
     "adjustment_set": "dagwright.decide.adjustment",
     "check_adjustment": "dagwright.decide.adjustment",
+    "bootstrap": "dagwright.trust.bootstrap",
+    "check_data": "dagwright.trust.screening",
+    "markov_check": "dagwright.trust.markov",
+    "sensitivity": "dagwright.trust.sensitivity",
+    "RefitWarning": "dagwright.data.warnings",
     "ci_test": "dagwright.methods.ci_test",
     "config": "dagwright.runtime.settings",
     "effect": "dagwright.decide.effects",

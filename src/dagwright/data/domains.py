@@ -11,6 +11,7 @@ from dagwright.data.table import Table, as_frame, as_table, is_frame
 from dagwright.runtime.jit import Array
 
 INDEX = "index"  # the name of a context that the user did not name
+_FEW_DOMAINS = 10
 _MOST_WINDOWS = 30
 
 
@@ -34,6 +35,11 @@ def with_contexts(
         return table
     columns, levels, names = [], dict(table.levels), []
     for position, (name, (codes, found)) in enumerate(coded.items(), table.n_columns):
+        if env_type == "categorical" and len(found) > max(table.n_rows / 2, _FEW_DOMAINS):
+            raise ValueError(
+                f"env has {len(found)} domains for {table.n_rows} rows. For a dose or a time, "
+                "pass env_type='numeric'"
+            )
         if env_type == "categorical":
             levels[position] = found
         elif isinstance(found[0], str):
@@ -81,7 +87,7 @@ def split_domains(data: Any, env: Any) -> tuple[Any, dict[str, Any]]:
         )
     if is_frame(data):
         data = as_frame(data)
-    if _names_columns(env, data):
+    if names_columns(env, data):
         names = [env] if isinstance(env, str) else list(dict.fromkeys(env))
         labels = tuple(map(str, data.columns)) if is_frame(data) else None
         found = positions_of(names, labels, len(labels or ()), "env")
@@ -96,7 +102,7 @@ def split_domains(data: Any, env: Any) -> tuple[Any, dict[str, Any]]:
     return data, {str(getattr(env, "name", None) or INDEX): aligned_with(env, data)}
 
 
-def _names_columns(env: Any, data: Any) -> bool:
+def names_columns(env: Any, data: Any) -> bool:
     if isinstance(env, list | tuple) and env and all(isinstance(name, str) for name in env):
         return is_frame(data) and len(env) != len(data) and len(env) <= data.shape[1]
     return isinstance(env, str)

@@ -23,6 +23,10 @@ class AutocorrelationWarning(UserWarning):
     """A method for independent rows was given rows that depend on the ones before."""
 
 
+class RefitWarning(UserWarning):
+    """A method failed on some resamples."""
+
+
 _said: set[str] = set()
 
 

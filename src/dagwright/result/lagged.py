@@ -80,13 +80,8 @@ class LaggedOutput(StructureOutput):
     ) -> None:
         self.structure, self.metadata, self._evidence = structure, metadata, evidence
 
-    @property
-    def edges(self) -> Any:
-        """A DataFrame with one row per link: `source`, `lag`, `target`, `type` and its evidence."""
-        import pandas as pd
-
-        frame = pd.DataFrame(self.structure.links(), columns=list(_LINK_KEYS))
-        return frame.assign(**self.evidence.edges)
+    def _edge_rows(self) -> tuple[list[Any], list[str]]:
+        return self.structure.links(), list(_LINK_KEYS)
 
     @property
     def p_values(self) -> Array:

@@ -41,11 +41,19 @@ class StructureOutput:
 
     @property
     def edges(self) -> Any:
-        """A DataFrame with one row per edge: `source`, `target`, `type` and its evidence."""
+        """A DataFrame with one row per edge: `source`, `target`, `type` and its evidence.
+
+        After `bootstrap`, it has every pair that some refit joined, with their frequencies.
+        """
         import pandas as pd
 
-        frame = pd.DataFrame(self.structure.oriented_edges(), columns=["source", "target", "type"])
-        return frame.assign(**self.evidence.edges)
+        if resampled := self.metadata.get("bootstrap"):
+            return pd.DataFrame(resampled["edges"], columns=resampled["columns"])
+        rows, keys = self._edge_rows()
+        return pd.DataFrame(rows, columns=keys).assign(**self.evidence.edges)
+
+    def _edge_rows(self) -> tuple[list[Any], list[str]]:
+        return self.structure.oriented_edges(), ["source", "target", "type"]
 
     @property
     def weights(self) -> Array:

@@ -127,7 +127,7 @@ class Watch:
         return nullcontext()
 
     def _wait(self, workers: list[threading.Thread], signals: Array, jobs: int, stage: str) -> None:
-        with self._display(stage, jobs) as show:
+        with self.display(stage, jobs) as show:
             for worker in workers:
                 worker.join(_POLL)
                 while worker.is_alive():
@@ -137,7 +137,7 @@ class Watch:
                     worker.join(_POLL)
 
     @contextmanager
-    def _display(self, stage: str, jobs: int) -> Iterator[Callable[[int], None]]:
+    def display(self, stage: str, jobs: int) -> Iterator[Callable[[int], None]]:
         bar = None
 
         def show(done: int) -> None:

@@ -1,0 +1,1 @@
+"""How far to trust a graph. Everything here works on any method's result."""

@@ -1,0 +1,177 @@
+"""Tests a graph against the data, by the independences that it implies."""
+
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from typing import Annotated, Any
+
+import numpy as np
+
+from dagwright.citests.choice import make_test
+from dagwright.citests.interface import Options
+from dagwright.data.domains import is_split, with_contexts
+from dagwright.data.names import Variable, printable
+from dagwright.data.table import Table, as_table
+from dagwright.graph.marks import ARROW, TAIL, Graph
+from dagwright.graph.reach import START, reach, turns
+from dagwright.graph.structure import GraphStructure, as_structure
+from dagwright.methods import arguments as arg
+from dagwright.numerics.lists import Lists
+from dagwright.result.explanation import set_text
+from dagwright.runtime.settings import resolve_seed
+from dagwright.runtime.watch import Watch
+from dagwright.search.inquiry import Inquiry
+from dagwright.search.sweep import NOTHING_COVERED, WHOLE_POOL, Questions
+from dagwright.trust.confounding import confounded_pairs
+
+Level = Annotated[
+    float,
+    arg.Option(
+        "The chance that a true graph fails the check.",
+        "a number between 0 and 1",
+        lambda alpha: 0 < alpha < 1,
+    ),
+]
+
+# Along arrowheads through earlier nodes, which are flagged: a node's district, and its parents.
+_BLANKET = turns(
+    lambda early, into, out, _: out == ARROW and (into == START or (early and into == ARROW))
+)
+_MOST_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class MarkovCheck:
+    """`p_value` is the smallest of `n_tests`, times their number. The graph `passed` above alpha.
+
+    `violations` has a row for each pair that is dependent at that corrected level, the worst first.
+    `rejected` is the share of tests below the plain alpha, which is near alpha for a true graph.
+    `hidden_causes` lists the pairs that look as if an unmeasured cause joined them.
+    """
+
+    passed: bool
+    p_value: float
+    n_tests: int
+    rejected: float
+    violations: Any
+    hidden_causes: list[tuple[Variable, Variable]]
+    alpha: float
+    indep_test: str
+    untested: int = 0
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"violations": self.violations.to_dict("records")}
+
+    def __repr__(self) -> str:
+        lines = [
+            f"Markov check {'passed' if self.passed else 'failed'} (p = {self.p_value:.3g}): "
+            f"{len(self.violations)} of {self.n_tests} implied independences are violated, "
+            f"by {self.indep_test} at an overall level of {self.alpha:g}."
+        ]
+        lines += [
+            f"  {printable(x)} and {printable(y)} depend, given {set_text(given)} (p = {p:.3g})"
+            for x, y, given, p in self.violations.head(_MOST_SHOWN).itertuples(index=False)
+        ]
+        if not self.passed:
+            lines.append("A violation means a missing edge, a wrong direction or a hidden cause.")
+        if self.hidden_causes:
+            pairs = ", ".join(" and ".join(map(printable, pair)) for pair in self.hidden_causes)
+            lines.append(f"Signs of a hidden cause of: {pairs}. Try discover with hidden_causes.")
+        if self.untested:
+            lines.append(f"{self.untested} more could not be tested, for lack of rows or of time.")
+        return "\n".join(lines)
+
+
+@arg.checked
+def markov_check(
+    data: Any,
+    graph: Any,
+    *,
+    alpha: Level = 0.05,
+    indep_test: arg.IndepTest = None,
+    categorical: arg.Categorical = None,
+    env: arg.Env = None,
+    seed: arg.Seed = None,
+    n_jobs: arg.Jobs = None,
+    progress: arg.Progress = None,
+    time_limit: arg.TimeLimit = None,
+) -> MarkovCheck:
+    """Test the independences that a graph implies, and list the worst violations.
+
+    Each variable is tested against each earlier non-neighbour, given its parents, in one member of
+    the graph's class. With `env`, every test is made within domains. Passing shows that no edge is
+    missing; it cannot show that each edge is needed.
+    """
+    import pandas as pd
+
+    structure, watch = as_structure(graph), Watch(n_jobs, progress, time_limit)
+    if env is not None or is_split(data):
+        table = with_contexts(data, env, categorical)
+    else:
+        table = as_table(data, categorical)
+    table, structure = _aligned(table, structure)
+    test = make_test(table, indep_test, Options(resolve_seed(seed)))
+    inquiry = Inquiry(test, alpha, None, watch)
+    questions = _implied(structure.extension().working, table)
+    strengths = inquiry.ask(questions, "Testing implied independences").strengths
+    owners, tested = questions.targets.owners(), np.isfinite(strengths).nonzero()[0]
+    if len(strengths) and not len(tested):
+        raise ValueError("no implied independence could be tested, for lack of rows or of time")
+    p_values = test.p_values(strengths[tested], questions.pools.lengths()[owners[tested]])
+    worst = np.lexsort((-strengths[tested], p_values))[: (p_values * len(tested) <= alpha).sum()]
+    names, rows = table.names, tested[worst]
+    pairs = np.column_stack([questions.targets.items[rows], questions.nodes[owners[rows]]])
+    violations = [
+        (names[x], names[y], [names[z] for z in questions.pools.row(job).tolist()], p)
+        for (x, y), job, p in zip(
+            pairs.tolist(), owners[rows], p_values[worst].tolist(), strict=True
+        )
+    ]
+    hidden = confounded_pairs(test, structure, pairs, watch)
+    return MarkovCheck(
+        passed=not violations,
+        p_value=min(1.0, float(p_values.min(initial=1.0)) * max(len(tested), 1)),
+        n_tests=len(tested),
+        rejected=float((p_values <= alpha).sum() / max(len(tested), 1)),
+        violations=pd.DataFrame(violations, columns=["x", "y", "given", "p_value"]),
+        hidden_causes=[(names[a], names[b]) for a, b in hidden],
+        alpha=float(alpha),
+        indep_test=test.metadata["indep_test"],
+        untested=len(strengths) - len(tested),
+    )
+
+
+def _aligned(table: Table, graph: GraphStructure) -> tuple[Table, GraphStructure]:
+    """The graph's variables alone, sorted by name, so that column order picks no member."""
+    if table.labels is None or graph.labels is None:
+        return table, graph.aligned_to(table.labels, table.n_variables)
+    labels = tuple(sorted(graph.labels))
+    return table.select(table.positions(labels, "the graph")), graph.aligned_to(labels, len(labels))
+
+
+def _implied(member: Graph, table: Table) -> Questions:
+    """The ordered local Markov property (Richardson, 2003), which implies all other separations."""
+    marks, contexts = member.marks, list(range(table.n_variables, table.n_columns))
+    parents = {
+        v: np.flatnonzero((marks[v] == ARROW) & (marks[:, v] == TAIL))
+        for v in member.order.tolist()
+    }
+    order = list(
+        TopologicalSorter({v: found.tolist() for v, found in parents.items()}).static_order()
+    )
+    undirected = (marks == TAIL) & (marks.T == TAIL)
+    earlier, targets, pools = np.zeros(len(order), bool), [], []
+    for node in order:
+        earlier[node] = True
+        if (marks[node] == ARROW).sum() > len(parents[node]):
+            given = reach(member, [node], _BLANKET, earlier.nonzero()[0]) & earlier
+        else:
+            given = (marks[node] == ARROW) | undirected[node]
+        given[node] = True
+        targets.append((earlier & ~given).nonzero()[0])
+        given[node] = False
+        pools.append([*given.nonzero()[0].tolist(), *contexts])
+    asked = Lists(np.cumsum([0, *map(len, targets)]), np.concatenate(targets))
+    largest = min(table.n_columns - 2, table.n_rows - 4)
+    return Questions(
+        np.array(order), asked, Lists.of(pools), WHOLE_POOL, largest, NOTHING_COVERED, False
+    )

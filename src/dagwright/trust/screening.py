@@ -1,0 +1,182 @@
+"""Names the columns that would mislead a method, and says what to use instead."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from dagwright.data.autocorrelation import autocorrelations
+from dagwright.data.basis import MAX_FEATURES, expand
+from dagwright.data.checks import find_faults
+from dagwright.data.kinds import codes_read_as_numbers
+from dagwright.data.names import printable
+from dagwright.data.table import Table, as_frame, as_table, is_frame
+from dagwright.methods import arguments as arg
+from dagwright.numerics.dependence import paired_correlations
+from dagwright.runtime.jit import Array
+
+ADVICE = {
+    "unusable": "Named methods refuse these, and discover sets them aside.",
+    "dates": "For a time series use discover(max_lag=...); otherwise drop the column.",
+    "few rows": "Expect only strong edges, and check them with bootstrap.",
+    "missing values": "Methods cope, unless the chance of a gap depends on the values.",
+    "zeros for missing": "If these were not measured, replace them with NaN.",
+    "code for missing": "If these were not measured, replace them with NaN.",
+    "codes read as numbers": "If they are categories, name them in categorical=.",
+    "skew": "Use discover, or normal_scores as the test or score, or take logarithms.",
+    "outliers": "Check those rows, or use normal_scores as the test or score.",
+    "near copy": "Keep one of each pair: each hides the other's edges.",
+    "nonlinearity": "Use basis as the test or score, or the rcot test, or cam.",
+    "autocorrelation": "The rows are not independent: use discover(max_lag=...) or pcmciplus.",
+}
+
+Finding = tuple[int, str, str]  # column, problem, detail
+
+_SKEWED = 1.5
+_FAR = 7.0  # robust standard deviations; t(5) noise has 1 value in 2,000 so far out
+_NEAR_COPY = 0.98
+_CURVED = 0.05  # the share of a column's variance that a curve must add to a line
+_FEW_VALUES = 15
+_CURVES = 3
+_WORK = 2e9  # products, for the search for curves
+
+
+@dataclass(frozen=True)
+class DataCheck:
+    """`findings` has one row for each `column` and `problem`, with a `detail` and `advice`."""
+
+    findings: Any
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"findings": self.findings.to_dict("records")}
+
+    def __repr__(self) -> str:
+        lines = []
+        for problem, rows in groupby(self.findings.itertuples(), lambda row: row.problem):
+            lines.append(f"{problem.capitalize()}. {ADVICE[problem]}")
+            lines += [f"  {printable(row.column)}: {printable(row.detail)}" for row in rows]
+        return "\n".join(lines) or "Found nothing that would mislead a method."
+
+
+@arg.checked
+def check_data(data: Any, *, categorical: arg.Categorical = None) -> DataCheck:
+    """Look for skew, outliers, disguised gaps, codes, near copies, curves and autocorrelation."""
+    import pandas as pd
+
+    found: list[tuple[Any, str, str]] = []
+    if is_frame(data):
+        data = as_frame(data)
+        dated = [name for name, dtype in data.dtypes.items() if dtype.kind in "mM"]
+        found, data = [(name, "dates", "holds times") for name in dated], data.drop(columns=dated)
+    table = as_table(data, categorical)
+    if table.n_rows < 5 * table.n_columns:
+        found.append(("all", "few rows", f"{table.n_rows} rows for {table.n_columns} columns"))
+    unusable = {column: fault.message for fault in find_faults(table) for column in fault.redundant}
+    found += [(table.names[column], "unusable", message) for column, message in unusable.items()]
+    if kept := [column for column in range(table.n_columns) if column not in unusable]:
+        names, usable = [table.names[column] for column in kept], table.select(kept)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            found += [(names[column], *rest) for column, *rest in _findings(usable, names)]  # type: ignore[misc]
+    rows = [(*row, ADVICE[problem]) for problem in ADVICE for row in found if row[1] == problem]
+    return DataCheck(pd.DataFrame(rows, columns=["column", "problem", "detail", "advice"]))
+
+
+def _findings(table: Table, names: list[Any]) -> Iterator[Finding]:
+    if table.covariance:
+        yield from _near_copies(table.correlation, list(range(table.n_columns)), names)
+        return
+    values, coded = table.values.copy(order="F"), codes_read_as_numbers(table)
+    numbers = [column for column in range(table.n_columns) if column not in table.levels]
+    for column, gaps in enumerate(np.isnan(values).sum(axis=0).tolist()):
+        if gaps:
+            yield column, "missing values", f"{gaps / table.n_rows:.1%} of the rows"
+    for column in numbers:
+        seen = np.sort(values[~np.isnan(values[:, column]), column])
+        distinct = np.unique(seen)
+        if column in coded:
+            yield column, "codes read as numbers", f"only {', '.join(f'{v:g}' for v in distinct)}"
+        if len(distinct) < _FEW_VALUES:
+            continue
+        if (code := _code_for_missing(seen, distinct)) is not None:
+            problem = "code for missing" if code else "zeros for missing"
+            rest = seen[seen != code]
+            span = f"the rest run from {rest[0]:g} to {rest[-1]:g}"
+            yield column, problem, f"{len(seen) - len(rest)} rows are {code:g}; {span}"
+            values[values[:, column] == code, column], seen = np.nan, rest
+        yield from ((column, *finding) for finding in _shape(seen))
+    for column, correlation in autocorrelations(table).items():
+        yield column, "autocorrelation", f"{correlation:.2f} from one row to the next"
+    if len(numbers) > 1:
+        cleaned = Table(values[:, numbers])
+        paired = (
+            cleaned.correlation
+            if cleaned.is_complete
+            else paired_correlations(cleaned.standardized())
+        )
+        yield from _near_copies(paired, numbers, names)
+        yield from _curves(cleaned, numbers, names)
+
+
+def _code_for_missing(seen: Array, distinct: Array) -> float | None:
+    """A repeated 0, -1 or run of nines that stands apart, at one end, from all other values."""
+    for ends in (distinct[:10], distinct[:-11:-1]):
+        code, gap, spacing = ends[0], abs(ends[1] - ends[0]), abs(ends[-1] - ends[1]) / 8
+        is_usual = code in (0, -1) or set(f"{abs(code):g}") <= {"9", "."}
+        if is_usual and gap > 4 * spacing and (seen == code).sum() >= 3:
+            return float(code)
+    return None
+
+
+def _shape(seen: Array) -> Iterator[tuple[str, str]]:
+    """Skew is judged without the extremes, and outliers by the spread on their own side."""
+    low, lower, middle, upper, high = np.quantile(
+        seen, [0.005, 0.1, 0.5, 0.9, 0.995], method="nearest"
+    )
+    trimmed = np.clip(seen, max(low, seen[1]), min(high, seen[-2]))
+    skew = np.mean(((trimmed - trimmed.mean()) / trimmed.std()) ** 3)
+    if abs(skew) > _SKEWED:
+        yield "skew", f"skewness {skew:.1f}"
+    elif lower < middle < upper:
+        distance = 1.28 * np.maximum(
+            (seen - middle) / (upper - middle), (middle - seen) / (middle - lower)
+        )
+        if far := int((distance > _FAR).sum()):
+            worst = seen[distance.argmax()]
+            yield (
+                "outliers",
+                f"{far} far out, such as {worst:g}; most lie from {lower:g} to {upper:g}",
+            )
+
+
+def _near_copies(correlation: Array, columns: list[int], names: list[Any]) -> Iterator[Finding]:
+    closeness = np.abs(correlation - np.diag(correlation.diagonal()))
+    for a, b in enumerate(closeness.argmax(axis=1).tolist()):
+        if closeness[a, b] > _NEAR_COPY:
+            other = names[columns[b]]
+            yield columns[a], "near copy", f"correlation {correlation[a, b]:.3f} with {other!r}"
+
+
+def _curves(table: Table, columns: list[int], names: list[Any]) -> Iterator[Finding]:
+    """For each column, the other whose curve adds most to a line, if that is beyond chance."""
+    d = table.n_columns
+    if d * (1 + _CURVES) > MAX_FEATURES:
+        return
+    rows = table.values[:: int(table.n_rows / max(_WORK / (_CURVES * d * d), 500)) + 1]
+    clipped = np.clip(rows, *np.nanquantile(rows, [0.01, 0.99], axis=0))  # outliers make no curve
+    varying = np.nanmax(clipped, axis=0) > np.nanmin(clipped, axis=0)
+    basis = expand(replace(table, rows=np.where(varying, clipped, rows)), _CURVES)
+    lines, observed = basis.features[basis.start[:-1]], (~np.isnan(rows)).astype(float)
+    shared = np.maximum(observed.T @ observed, 1)
+    owners = np.arange(d).repeat(np.diff(basis.start))
+    squares = (basis.features @ lines.T / shared[owners]) ** 2
+    squares[basis.start[:-1]] = 0.0
+    gain = np.add.reduceat(squares, basis.start[:-1])  # [cause, effect]
+    gain[gain * shared < 25 + 4 * np.log(d)] = 0.0
+    np.fill_diagonal(gain, 0.0)
+    for effect, cause in enumerate(gain.argmax(axis=0).tolist()):
+        if (share := gain[cause, effect]) > _CURVED:
+            detail = f"a curve in {names[columns[cause]]!r} explains {share:.0%} more than a line"
+            yield columns[effect], "nonlinearity", detail
