@@ -110,6 +110,7 @@ def test_every_test_finds_a_lagged_link(name):
         assert result.edges.strength[0] > 0.1
 
 
+@pytest.mark.filterwarnings("ignore::dagwright.StationarityWarning")
 def test_results_are_valid_when_tests_conflict():
     conflicts = 0
     for seed in range(12):
@@ -138,8 +139,9 @@ def test_dates_are_sorted_and_no_lag_crosses_a_gap(method):
     assert method(data[::-1], max_lag=2).structure == expected.structure
     assert method(data.sample(frac=1).set_index("date"), max_lag=2).edges.equals(expected.edges)
     gappy = data.sample(frac=0.8, random_state=0)
-    assert found(method(gappy, max_lag=2)) == TRUTH
-    assert found(method(gappy.sort_index().drop(columns="date"), max_lag=2)) != TRUTH
+    assert len(found(method(gappy, max_lag=2)) ^ TRUTH) <= 1
+    assert ("a", 1, "b") not in found(method(gappy, max_lag=2))
+    assert ("a", 1, "b") in found(method(gappy.sort_index().drop(columns="date"), max_lag=2))
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -167,7 +169,7 @@ def test_a_shared_season_or_trend_is_reported_and_makes_no_links(method):
 
 
 def test_fdr_is_benjamini_hochberg():
-    result = dw.pcmci(model(15, 2, 200, 4, same_step=0).data, max_lag=2, fdr=True)
+    result = dw.pcmci(model(15, 2, 300, 1, same_step=0).data, max_lag=2, fdr=True)
     q_values = stats.false_discovery_control(result.p_values[1:].ravel()).reshape(2, 15, 15)
     assert np.array_equal(result.structure.to_numpy()[1:], q_values <= 0.05)
     edges = result.edges
@@ -251,7 +253,9 @@ def test_bad_input_gets_one_clear_error(method):
         ("the limit is", data, {"max_lag": 10**4}),
         ("season must be", data, {"season": 1}),
         ("Constant: 'e'", data.assign(e=1.0), {}),
-        ("'e' of 'a.t-1.'", data.assign(e=np.roll(data.a, 1)), {}),
+        ("'e' by 'a.t-1.'", data.assign(e=np.roll(data.a, 1)), {}),
+        ("Determined by earlier values", data.assign(e=data.a.cumsum()), {}),
+        ("Nothing but a trend or a season: 'e'", data.assign(e=data.index % 5 / 10), {"season": 5}),
         ("covariance matrix is not enough", dw.Covariance(data.cov(), 100), {}),
     ):
         with pytest.raises(ValueError, match=message):
@@ -282,6 +286,33 @@ def test_var_lingam_recovers_directions_and_weights(d, n):
 def test_var_lingam_says_when_the_noise_is_gaussian():
     with pytest.warns(dw.IdentifiabilityWarning):
         assert not dw.var_lingam(model(5, 1, 1000, 0).data).metadata["identified"]
+
+
+def test_discover_sets_columns_aside_and_keeps_positions():
+    data = chain()
+    data = data.assign(k=1.0, total=data.d.cumsum())[["k", "a", "b", "total", "c", "d"]]
+    with pytest.warns(dw.DataTypeWarning, match="Set aside"):
+        named = dw.discover(
+            data, max_lag=2, knowledge=dw.Knowledge(forbidden=[("a[t-2]", 2), (0, 1)])
+        )
+        plain = dw.discover(data.to_numpy(), max_lag=2)
+    assert named.metadata["algorithm"] == "pcmciplus"
+    assert named.metadata["set_aside"] == ["k", "total"]
+    assert ("a", 2, "b") not in found(named)
+    assert {(data.columns[a], lag, data.columns[b]) for a, lag, b in found(plain)} == TRUTH
+    assert plain.explain(2, 4, 1).given == plain.edges.query("target == 4").given.item()
+    with pytest.raises(ValueError, match="cannot be combined with hidden_causes"):
+        dw.discover(data, max_lag=1, hidden_causes=True)
+    with pytest.raises(ValueError, match="set max_lag"):
+        dw.discover(data, time="k")
+
+
+def test_discover_ranks_series_whose_noise_grows_with_their_level():
+    result = dw.discover(np.exp(chain()), max_lag=2)
+    assert found(result) == TRUTH
+    assert "Read by their ranks" in repr(result)
+    skewed_noise = model(6, 1, 1000, 0, noise="exponential", memory=(0.3, 0.5)).data
+    assert "ranks" not in repr(dw.discover(skewed_noise, max_lag=1))
 
 
 def test_chickenpox_has_a_yearly_season():

@@ -1,27 +1,22 @@
 """Finds and removes trends, seasons and differences in level between series.
 
-Each is a common cause that no lag can block. Autocorrelation mimics them all, so a component
-counts only if it stands out from its neighbours: a frequency from those beside it, and a low
-polynomial degree from the higher ones. Power is pooled over columns, which reveals a weak component
-that many share.
+Each is a common cause that no lag can block.
 """
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 
 from dagwright.data.series import Series
 from dagwright.data.table import Table
+from dagwright.numerics.spectra import CLEAR, LIKELY, clearest_wave, trend_degree, whiten
 from dagwright.runtime.jit import Array
 
-_SHORTEST = 40  # steps; in fewer, a trend or a season cannot be told from autocorrelation
-_DEGREES, _TREND_DEGREES = 26, 6
-_CLEAR_ALONE, _CLEAR, _LIKELY = 9.0, 7.0, 4.0  # in standard deviations of the neighbours
-_LEAST_EXCESS = 3.0  # as a multiple of the neighbours' power
-_FEWEST_CYCLES = 1.8
-_MOST_LINES = 30
-_NEAR, _FAR = 8, 30  # in cycles over the whole series
+_SHORTEST = 40  # steps; in fewer, one series' trend or season cannot be told from autocorrelation
+_FEWEST_FOR_A_COURSE = 10  # series
+_LEAST_RATIO = 3.0  # of the variance between series to that within
+_DOMINANT = 0.25  # of the variance; few peaks hold that much, so such a peak need only be likely
+_MOST_WAVES = 30
 _ROWS_A_HARMONIC = 40
 
 
@@ -36,18 +31,23 @@ class Drift:
     degree: int | None = None
     found: tuple[float, ...] = ()
     fixed: tuple[float, ...] = ()
+    course: bool = False  # whether short series share a mean that moves from step to step
 
     def __bool__(self) -> bool:
         return self != Drift()
 
     def periods(self) -> list[float]:
         """The periods of the found waves, without those that are harmonics of a longer one."""
-        bases: list[float] = []
+        highest = dict.fromkeys(self.fixed[:1], len(self.fixed))  # harmonic so far, by base
         for frequency in sorted(self.found):
-            ratios = frequency / np.array([*bases, *self.fixed[:1]])
-            if not (np.abs(ratios / np.maximum(np.rint(ratios), 1) - 1) < 0.02).any():
-                bases.append(frequency)
-        return [float(f"{1 / frequency:.3g}") for frequency in bases]
+            for base, last in highest.items():
+                k = max(round(frequency / base), 1)
+                if k <= last + 4 and abs(frequency / base / k - 1) < 0.02:
+                    highest[base] = max(k, last)
+                    break
+            else:
+                highest[frequency] = 1
+        return [float(f"{1 / base:.3g}") for base in highest if base in self.found]
 
     def regressors(self, steps: Array) -> Array:
         position = 2 * (steps - steps[0]) / max(steps[-1] - steps[0], 1) - 1
@@ -69,19 +69,32 @@ def find_drift(series: Series, known: Drift) -> Drift:
     numbers = _numeric_columns(series.table)
     if not numbers:
         return known
+    if _share_a_course(series, numbers):
+        known = replace(known, course=True)
     if known.degree is None and _levels_differ(series, numbers):
         known = replace(known, degree=0)
-    while whitened := _whitened(without(series, known), numbers):
-        degree, is_plain = _trend_degree(whitened)
+    while whitened := _whitened(rest := without(series, known), numbers):
+        degree, is_plain = trend_degree(whitened)
         is_new = degree > (known.degree or 0)
-        seeks_line = len(known.found) < _MOST_LINES and not (is_new and is_plain)
-        if seeks_line and (frequency := _clearest_line(whitened)):
+        seeks_wave = len(known.found) < _MOST_WAVES and not (is_new and is_plain)
+        score, frequency = clearest_wave(whitened) if seeks_wave else (0.0, 0.0)
+        if score > CLEAR or (
+            score > LIKELY
+            and np.median(shares_of(Drift(fixed=(frequency,)), rest)[numbers]) > _DOMINANT
+        ):
             known = replace(known, found=(*known.found, frequency))
         elif is_new:
             known = replace(known, degree=degree)
         else:
             break
     return known
+
+
+def shares_of(drift: Drift, series: Series) -> Array:
+    """How much of each column's variance the drift explains, beyond levels that it leaves out."""
+    before = without(series, Drift(0)) if drift.found or drift.fixed or drift.degree else series
+    left, whole = (np.nanvar(s.table.values, axis=0) for s in (without(series, drift), before))
+    return 1 - left / np.maximum(whole, 1e-300)
 
 
 def without(series: Series, drift: Drift) -> Series:
@@ -91,7 +104,9 @@ def without(series: Series, drift: Drift) -> Series:
     table, numbers = series.table, _numeric_columns(series.table)
     values = table.values.copy()
     centre = np.nanmean(values[:, numbers], axis=0)
-    for span in series.spans:
+    if drift.course:
+        values[:, numbers] -= _course(values[:, numbers] - centre, series.ages)
+    for span in series.spans if replace(drift, course=False) else ():
         part, regressors = values[span, numbers] - centre, drift.regressors(series.steps[span])
         # A short series gets only the first regressors, lest they explain everything.
         regressors = regressors[:, : max(1, len(part) // 3)]
@@ -104,6 +119,14 @@ def without(series: Series, drift: Drift) -> Series:
             )
         values[span, numbers] = part + centre
     return replace(series, table=Table(values, table.labels, table.levels))
+
+
+def _course(values: Array, ages: Array) -> Array:
+    """For each row, the mean of all series at its age; 0 where there are too few for a mean."""
+    sums, counts = np.zeros((2, ages.max() + 1, values.shape[1]))
+    np.add.at(sums, ages, np.nan_to_num(values))
+    np.add.at(counts, ages, ~np.isnan(values))
+    return (sums / np.where(counts > 2, counts, np.inf))[ages]
 
 
 def _numeric_columns(table: Table) -> list[int]:
@@ -129,113 +152,51 @@ def _levels_differ(series: Series, numbers: list[int]) -> bool:
     p_values = fdtrc(len(starts) - 1, len(starts) * (count - 1), ratios)
     # Either one column shows it beyond doubt, or most show it fairly well.
     clear = (p_values < 1e-4 / len(numbers)) | (np.median(p_values) < 1e-3)
-    least = _LEAST_EXCESS * (1 if np.median(sizes) >= _SHORTEST else 2)  # short blocks are alike
+    least = _LEAST_RATIO * (1 if np.median(sizes) >= _SHORTEST else 2)  # short blocks are alike
     return bool((clear & (ratios > least)).any())
 
 
+def _share_a_course(series: Series, numbers: list[int]) -> bool:
+    """Whether many short series rise and fall together. Their changes are independent if not."""
+    from scipy.special import stdtr
+
+    if len(series.starts) < _FEWEST_FOR_A_COURSE:
+        return False
+    ages = series.ages
+    follows = np.flatnonzero((ages[1:] > 0) & (np.diff(series.steps) == 1)) + 1
+    if ages.max() >= _SHORTEST or not len(follows):
+        return False
+    values = series.table.values[:, numbers]
+    changes = np.nan_to_num(values[follows] - values[follows - 1])
+    # The change at each age, and each series' whole change, which shows a gentle slope.
+    batches = [changes[ages[follows] == age] for age in range(1, ages.max() + 1)]
+    owners = np.searchsorted(series.starts, follows, side="right")
+    batches.append(np.add.reduceat(changes, np.flatnonzero(np.diff(owners, prepend=-1))))
+    for batch in batches:
+        if (n := len(batch)) >= _FEWEST_FOR_A_COURSE:
+            t = batch.mean(axis=0) / np.maximum(batch.std(axis=0, ddof=1), 1e-300) * np.sqrt(n)
+            if stdtr(n - 1, -np.abs(t).max()) < 1e-4 / len(batches) / len(numbers):
+                return True
+    return False
+
+
 def _whitened(series: Series, numbers: list[int]) -> list[Array]:
-    """Each long series, a column a row, less what its last step predicts, at unit noise."""
+    """Each series that is long and dense enough to show a trend or a season."""
     parts, spans = [], series.spans
     longest = max(span.stop - span.start for span in spans)
     for span in spans:
         steps = series.steps[span] - series.steps[span.start]
-        if len(steps) < max(_SHORTEST, longest / 4, steps[-1] / 50):
-            continue
-        rows = _on_every_step(series.table.values[span].T[numbers], steps)
-        n = rows.shape[1]
-        cubic = _polynomials(n)[:4]
-        level = rows - rows @ cubic.T @ cubic
-        total = np.maximum(np.einsum("ij,ij->i", level, level), 1e-300)
-        memory = np.einsum("ij,ij->i", level[:, 1:], level[:, :-1]) / total
-        noise = np.sqrt(total * (1 - memory**2))
-        memory[(1 - memory) * n < _SHORTEST] = 1.0  # it could as well be a random walk
-        parts.append((rows[:, 1:] - memory[:, None] * rows[:, :-1]) / noise[:, None])
+        if len(steps) >= max(_SHORTEST, longest / 4, steps[-1] / 50):
+            rows = series.table.values[span].T[numbers]
+            if len(steps) <= steps[-1] or not series.table.is_complete:
+                rows = np.array([_on_every_step(row, steps) for row in rows])
+            rows -= rows.mean(axis=1, keepdims=True)
+            rows /= np.maximum(np.sqrt(np.vecdot(rows, rows)), 1e-300)[:, None]
+            parts.append(whiten(rows.astype(np.float32)))
     return parts
 
 
-def _on_every_step(rows: Array, steps: Array) -> Array:
-    """Centred, with straight lines across the gaps."""
-    if len(steps) <= steps[-1] or np.isnan(rows).any():
-        grid, seen = np.arange(steps[-1] + 1), ~np.isnan(rows)
-        rows = np.array(
-            [
-                np.interp(grid, steps[known], row[known]) if known.any() else np.zeros(len(grid))
-                for row, known in zip(rows, seen, strict=True)
-            ]
-        )
-    return rows - rows.mean(axis=1, keepdims=True)
-
-
-@lru_cache(maxsize=2)
-def _polynomials(n: int) -> Array:
-    """Gram's polynomials, which are orthonormal on `n` even steps, one degree a row."""
-    rows, position, last = np.zeros((_DEGREES, n)), np.arange(n) - (n - 1) / 2, 0.0
-    rows[0] = n**-0.5
-    for k in range(1, _DEGREES):
-        weight = k / 2 * ((n * n - k * k) / (4 * k * k - 1)) ** 0.5
-        rows[k], last = (position * rows[k - 1] - last * rows[k - 2]) / weight, weight
-    return rows
-
-
-def _scores(power: Array, level: float, others: Array, apart: int) -> Array:
-    """How far `power` lies above `level`, in the spread of `others` that are this far `apart`.
-
-    Cube roots of pooled power are close to normal, however many columns there are.
-    """
-    roots = np.cbrt(others) + 1e-100
-    changes = (roots[apart:] - roots[:-apart]) / (roots[apart:] + roots[:-apart])
-    spread = 2.1 * _median(np.abs(changes))
-    return np.where(power > _LEAST_EXCESS * level, (np.cbrt(power / level) - 1) / spread, 0.0)
-
-
-def _median(values: Array) -> float:
-    return max(float(np.sort(values)[len(values) // 2]), 1e-300)
-
-
-def _trend_degree(whitened: list[Array]) -> tuple[int, bool]:
-    """The degree of a trend that stands out, or 0; and whether it bends too little for a wave."""
-    power = sum(((part @ _polynomials(part.shape[1]).T) ** 2).sum(axis=0) for part in whitened)
-    low, high = power[:_TREND_DEGREES], power[_TREND_DEGREES:]
-    scores = _scores(low, max(_median(high[:8]), _median(high)), high, 1)
-    if scores.max() <= _CLEAR:
-        return 0, False
-    # Whitening can lower a trend's degree by one.
-    return int(np.flatnonzero(scores > _LIKELY)[-1]) + 1, bool(low.argmax() <= 2)
-
-
-def _clearest_line(whitened: list[Array]) -> float | None:
-    """The frequency, in cycles per step, of a peak that all columns show together, or one alone."""
-    from scipy.fft import next_fast_len, rfft
-
-    lengths = [part.shape[1] for part in whitened]
-    size = 2 * next_fast_len(max(lengths), real=True)
-    power = np.zeros((len(whitened[0]), size // 2 + 1), np.float32)
-    for part in whitened:
-        cubic = _polynomials(part.shape[1])[:4]
-        spectrum = rfft((part - part @ cubic.T @ cubic).astype(np.float32), size)
-        power += spectrum.real**2 + spectrum.imag**2
-    peak = _peak_in(power.sum(axis=0, dtype=np.float64), size / min(lengths), _CLEAR)
-    if peak is None:
-        peaked = power[power.max(axis=1).argmax()].astype(np.float64)
-        peak = _peak_in(peaked, size / min(lengths), _CLEAR_ALONE)
-    return peak and peak / size
-
-
-def _peak_in(power: Array, bins_a_cycle: float, threshold: float) -> float | None:
-    """The place of the highest peak that stands out from both its sides."""
-    lowest, gap, near, far = (
-        round(cycles * bins_a_cycle) for cycles in (_FEWEST_CYCLES, 1.5, _NEAR, _FAR)
-    )
-    padded, width = np.append(power, power[-2]), min(len(power), 2 * near + 1)
-    excess = power / np.maximum(np.convolve(power, np.full(width, 1 / width), "same"), 1e-300)
-    is_peak = (power[1:] >= padded[2:]) & (power[1:] > power[:-1]) & (excess[1:] > 1.5)
-    peaks = lowest + np.flatnonzero(is_peak[lowest - 1 :])
-    peaks = peaks[np.argsort(-excess[peaks])[:3]]
-    for peak in peaks[np.argsort(-power[peaks])].tolist():
-        left, right = power[gap : max(peak - gap + 1, gap)][::-1], power[peak + gap :]
-        level = max(_median(side[:near]) for side in (left, right) if len(side))
-        others = np.concatenate([left[:far][::-1], right[:far]])
-        if _scores(power[peak], level, others, gap) > threshold:
-            before, top, after = np.sqrt(padded[peak - 1 : peak + 2])
-            return float(peak + (after - before) / (2 * (2 * top - before - after)))
-    return None
+def _on_every_step(values: Array, steps: Array) -> Array:
+    """With straight lines across the gaps."""
+    grid, known = np.arange(steps[-1] + 1), ~np.isnan(values)
+    return np.interp(grid, steps[known], values[known]) if known.any() else np.zeros(len(grid))

@@ -38,6 +38,12 @@ class Series:
         starts = self.starts.tolist()
         return list(map(slice, starts, [*starts[1:], len(self.steps)]))
 
+    @property
+    def ages(self) -> Array:
+        """For each row, the steps since its series began."""
+        lengths = np.diff(self.starts, append=len(self.steps))
+        return self.steps - self.steps[self.starts].repeat(lengths)
+
     def sampled(self, rows: Array) -> "Series":
         """Only these rows, which may repeat, are analysed. Each keeps its true past."""
         return replace(self, present=np.asarray(rows))
@@ -76,8 +82,7 @@ class Series:
     def _gather(self, reach: int, complete: bool) -> Array:
         values, steps = self.table.values, self.steps
         rows = np.arange(len(steps)) if self.present is None else self.present
-        first = self.starts[np.searchsorted(self.starts, rows, side="right") - 1]
-        rows = rows[steps[rows] - steps[first] >= reach]
+        rows = rows[self.ages[rows] >= reach]
         wanted = steps[rows, None] - np.arange(reach + 1)
         sources = np.searchsorted(steps, wanted)
         absent = steps[sources] != wanted

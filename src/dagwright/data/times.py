@@ -129,5 +129,5 @@ def _in_words(step: float, unit: str) -> str:
         step /= _UNITS[unit]
     elif unit == "month" and step % 12 == 0:
         step, unit = step / 12, "year"
-    amount = f"{step:.3g}"
+    amount = str(round(step)) if abs(step - round(step)) < 0.01 * step else f"{step:.3g}"
     return f"{amount} {unit}{'' if amount == '1' else 's'}" if unit else amount

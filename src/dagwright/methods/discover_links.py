@@ -1,12 +1,17 @@
 """`discover` on a time series: PCMCI+ on the usable columns."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from dagwright.data.determined import DeterminedColumns
 from dagwright.data.names import Variable, lagged_name
+from dagwright.data.ranks import with_normal_scores
 from dagwright.data.series import Series
+from dagwright.data.table import Table
+from dagwright.data.warnings import DataTypeWarning
 from dagwright.graph.lagged import LaggedGraph
 from dagwright.knowledge import Knowledge
 from dagwright.methods.link_tests import learn_links
@@ -14,6 +19,9 @@ from dagwright.methods.usable import Usable
 from dagwright.result.lagged import LaggedOutput, LinkEvidence, LinkTests
 from dagwright.runtime.watch import Watch
 from dagwright.search.lagged_knowledge import link_constraints, split_lag
+
+_SKEWED = 1.0
+_GROWTH = 0.15  # the correlation between a series' level and the size of its next surprise
 
 
 def discover_links(
@@ -25,30 +33,77 @@ def discover_links(
     seed: int | None,
     watch: Watch,
 ) -> LaggedOutput:
-    usable = Usable.of(series.table)
-    whole, table = usable.whole, usable.table
-    if table is not whole:  # by name, every variable stays what it was in the whole table
-        table = replace(table, labels=tuple(str(whole.names[column]) for column in usable.kept))
-        knowledge = knowledge and _narrowed(knowledge, usable, max_lag)
-    out = learn_links(
-        replace(series, table=table),
-        watch,
-        collider_rule="majority",
-        max_lag=max_lag,
-        knowledge=knowledge,
-        trend=trend,
-        season=season,
-        seed=seed,
-    )
+    usable, whole = Usable.of(series.table), series.table
+    while True:
+        table, known = usable.table, knowledge
+        if table is not whole:  # by name, every variable stays what it was in the whole table
+            table = replace(table, labels=tuple(str(whole.names[c]) for c in usable.kept))
+            known = knowledge and _narrowed(knowledge, usable, max_lag)
+        readable, scale_notes = _on_an_even_scale(replace(series, table=table))
+        try:
+            out = learn_links(
+                readable,
+                watch,
+                collider_rule="majority",
+                max_lag=max_lag,
+                trend=trend,
+                season=season,
+                knowledge=known,
+                seed=seed,
+            )
+            break
+        except DeterminedColumns as error:
+            usable = _set_aside(usable, error)
     method = (
         f"Method: pcmciplus, with the test {out.metadata['indep_test']!r} at alpha "
         f"{out.metadata['alpha']:.2g}. It assumes linear effects among numbers, no hidden common "
         "cause, no delay beyond max_lag, and links that do not change over time."
     )
-    out.metadata["notes"] = [method, *usable.reasons, *out.metadata["notes"]]
+    out.metadata["notes"] = [method, *scale_notes, *usable.reasons, *out.metadata["notes"]]
     unusable = sorted(set(range(whole.n_variables)) - set(usable.kept))
     out.metadata["set_aside"] = [whole.names[column] for column in unusable]
     return _by_position(out, usable) if unusable and whole.labels is None else out
+
+
+def _set_aside(usable: Usable, error: DeterminedColumns) -> Usable:
+    whole, dropped = usable.whole, [usable.kept[column] for column in error.redundant]
+    if not (kept := [column for column in usable.kept if column not in dropped]):
+        raise error
+    note = f"Set aside {whole.listing(dropped)}. {error.problem}."
+    warnings.warn(note, DataTypeWarning, stacklevel=2)
+    return Usable(whole, whole.select(kept), kept, [*usable.reasons, note])
+
+
+def _on_an_even_scale(series: Series) -> tuple[Series, list[str]]:
+    """Rank the skewed columns if their noise grows with their level, as that of counts does.
+
+    Skewed noise alone is no reason: the effects are then linear on the scale that the data have.
+    """
+    table = series.table
+    values = table.standardized()
+    skews = np.nanmean(values * values * values, axis=0)
+    skewed = [c for c in np.flatnonzero(np.abs(skews) > _SKEWED).tolist() if c not in table.levels]
+    pairs = Table(values[:, skewed])
+    if not skewed or not _noise_follows_level(replace(series, table=pairs)):
+        return series, []
+    rows = table.values.copy()
+    rows[:, skewed] = with_normal_scores(pairs).values
+    note = (
+        f"Read by their ranks, since they are skewed and noise grows with level: "
+        f"{table.listing(skewed)}."
+    )
+    return replace(series, table=replace(table, rows=rows)), [note]
+
+
+def _noise_follows_level(series: Series) -> bool:
+    now, before = np.split(series.lagged(1).values, 2, axis=1)
+    now, before = now - np.nanmean(now, axis=0), before - np.nanmean(before, axis=0)
+    slopes = np.nansum(now * before, axis=0) / np.nansum(before * before, axis=0)
+    sizes, levels = (
+        with_normal_scores(Table(part)).values for part in (np.abs(now - slopes * before), before)
+    )
+    growth = np.abs(np.nanmean(sizes * levels, axis=0))
+    return bool(np.median(growth) > max(_GROWTH, 3 / np.sqrt(len(now))))
 
 
 def _narrowed(knowledge: Knowledge, usable: Usable, max_lag: int) -> Knowledge:

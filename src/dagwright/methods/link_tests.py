@@ -17,7 +17,7 @@ from dagwright.graph.structure import Kind
 from dagwright.knowledge import Knowledge
 from dagwright.methods.constraint_based import conflicts_of
 from dagwright.methods.link_evidence import link_evidence
-from dagwright.methods.temporal import check_lagged, steadied
+from dagwright.methods.temporal import steady_lags
 from dagwright.result.lagged import LaggedOutput
 from dagwright.runtime.jit import Array
 from dagwright.runtime.settings import config, resolve_seed
@@ -114,10 +114,8 @@ def _test_on_lags(
         typed = replace(series, table=table)
         if isinstance(choice, Oracle):
             return typed.lagged(2 * max_lag)
-        steady, done = steadied(typed, trend, season)
+        lagged, done = steady_lags(typed, max_lag, 2 * max_lag, trend, season)
         about.update(done)
-        lagged = steady.lagged(2 * max_lag)
-        check_lagged(lagged, table.n_columns)
         return lagged
 
     if choice is None and not series.table.levels:

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from dagwright.data.drift import Drift, find_drift, harmonics_of, without
+from dagwright.data.determined import check_noise, check_past
+from dagwright.data.drift import Drift, find_drift, harmonics_of, shares_of, without
 from dagwright.data.series import Series
 from dagwright.data.table import Table
 from dagwright.data.warnings import StationarityWarning
 from dagwright.methods.arguments import Option, at_least
-from dagwright.numerics.dependence import SINGULAR
 
 MaxLag = Annotated[int, at_least(1, "The longest delay of any effect, in time steps.")]
 Time = Annotated[
@@ -32,75 +32,60 @@ Season = Annotated[
 ]
 
 _NOTICEABLE = 0.05  # the share of a column's variance from which a message names the column
+_MOST_NAMED = 10
 
 
-def steadied(series: Series, trend: str, season: float | str) -> tuple[Series, dict[str, Any]]:
-    """The series without its trends and seasons, and the metadata that say what was done."""
+def steady_lags(
+    series: Series,
+    max_lag: int,
+    reach: int,
+    trend: str,
+    season: float | str,
+    complete: bool = False,
+) -> tuple[Table, dict[str, Any]]:
+    """The checked table of lags without trends and seasons, and metadata that say what was done."""
+    lagged = series.lagged(reach, complete)
+    check_past(lagged, series.table.n_columns, max_lag)
     asked = Drift(
         1 if trend == "remove" else None,
         fixed=() if isinstance(season, str) else harmonics_of(season, series),
     )
     found = find_drift(series, asked)
-    removed = replace(
-        found,
-        degree=None if trend == "keep" else found.degree,
-        found=() if season == "keep" else found.found,
-    )
-    steady, notes = without(series, removed), []
-    periods = found.periods()
-    seasons = f"a season of {' and '.join(f'{period:g}' for period in periods)} steps"
-    level = "a trend" if found.degree else "a level of its own in each series"
-    for option, choice, text, part in (
-        ("season", season, seasons, Drift(found=found.found if periods else ())),
-        ("trend", trend, level, Drift(found.degree if asked.degree is None else None)),
-    ):
-        if part:
-            notes.append(f"Found {text} in {series.table.listing(_affected(series, part))}. ")
-            notes[-1] += (
-                f"It was kept, and can create false links; {option}='auto' removes it."
-                if choice == "keep"
-                else f"It was removed, since it would create false links; {option}='keep' keeps it."
-            )
-            warnings.warn(notes[-1], StationarityWarning, stacklevel=2)
+    removed = replace(found, found=()) if season == "keep" else found
+    removed = replace(removed, degree=None, course=False) if trend == "keep" else removed
+    if removed:
+        steady = without(series, removed)
+        check_noise(series.table, steady.table)
+        lagged = steady.lagged(reach, complete)
+    periods, notes = found.periods(), []
+    if periods:
+        lengths = " and ".join(f"{period:g}" for period in periods)
+        waves = Drift(found=found.found)
+        notes.append(_report(f"a season of {lengths} steps", waves, series, "season", season))
+    if trend != "remove" and (found.degree is not None or found.course):
+        what = "a trend" if found.degree or found.course else "a level of its own for each series"
+        curve = Drift(found.degree, course=found.course)
+        notes.append(_report(what, curve, series, "trend", trend))
     if series.step == "1 business day":
         notes.append("Time is counted in business days, so a weekend is no gap.")
-    given = [] if isinstance(season, str) else [float(season)]
-    return steady, {
+    return lagged, {
         **series.metadata(),
-        "seasons": given + periods,
+        "seasons": periods if isinstance(season, str) else [float(season), *periods],
+        "season_removed": bool(removed.found or removed.fixed),
         "trend_degree": found.degree,
-        "removed": [
-            name
-            for name, part in (
-                ("season", removed.found + removed.fixed),
-                ("trend", removed.degree is not None),
-            )
-            if part
-        ],
+        "trend_removed": removed.degree is not None or removed.course,
         "notes": notes,
     }
 
 
-def _affected(series: Series, drift: Drift) -> list[int]:
-    before = series if drift.degree == 0 else without(series, Drift(0))
-    after = without(series, drift).table.values
-    with np.errstate(invalid="ignore", divide="ignore"):
-        shares = np.nan_to_num(
-            1 - np.nanvar(after, axis=0) / np.nanvar(before.table.values, axis=0)
-        )
-    return np.flatnonzero(shares >= min(_NOTICEABLE, shares.max() / 2)).tolist()
-
-
-def check_lagged(lagged: Table, d: int) -> None:
-    """Refuse a variable that repeats an earlier value, of its own or of another."""
-    if lagged.levels or not lagged.is_complete:
-        return
-    block = lagged.correlation[:d, d:]
-    if max(block.max(), -block.min()) > 1 - SINGULAR:
-        pairs = np.argwhere(np.abs(block) > 1 - SINGULAR)
-        first = pairs[np.unique(pairs[:, 0], return_index=True)[1]]
-        copies = [f"{lagged.names[now]!r} of {lagged.names[d + past]!r}" for now, past in first]
-        raise ValueError(
-            f"unusable columns. Copies of an earlier value, up to scale and shift: "
-            f"{', '.join(copies)}; drop them. Pass a clock as time=, and let max_lag add the lags"
-        )
+def _report(what: str, drift: Drift, series: Series, option: str, choice: float | str) -> str:
+    shares = shares_of(drift, series)
+    columns = np.flatnonzero(shares >= min(_NOTICEABLE, shares.max() / 2)).tolist()
+    note = f"Found {what} in {series.table.listing(columns[:_MOST_NAMED])}"
+    note += f" and {len(columns) - _MOST_NAMED} more. " if len(columns) > _MOST_NAMED else ". "
+    if choice == "keep":
+        note += f"It was kept, and can create false links; {option}='auto' removes it."
+    else:
+        note += f"It was removed, since it would create false links; {option}='keep' keeps it."
+    warnings.warn(note, StationarityWarning, stacklevel=2)
+    return note

@@ -47,22 +47,20 @@ def var_lingam(
     unexplained. It also assumes that no cause is hidden. Steps near a missing value are left out.
     """
     watch, series = Watch(n_jobs, progress, time_limit), as_series(data, time, group)
-    table, d = series.table, series.table.n_columns
+    table, d, max_lag = series.table, series.table.n_columns, int(max_lag)
     if table.levels:
         raise ValueError(
             f"this method needs numbers, but these columns are categories: "
             f"{table.listing(table.levels)}. Drop them, name one in group=, or use pcmciplus"
         )
     check_table(table, independent=False)
-    constraints = link_constraints(knowledge, table, int(max_lag))
-    series, about = temporal.steadied(series, trend, season)
-    lagged = series.lagged(int(max_lag), complete=True)
+    constraints = link_constraints(knowledge, table, max_lag)
+    lagged, about = temporal.steady_lags(series, max_lag, max_lag, trend, season, complete=True)
     if (n := lagged.n_rows) <= 2 * d:
         raise ValueError(
             f"{d} variables need more than {2 * d} steps whose past is complete; got {n}. Use "
             "pcmciplus, which works with fewer and with gaps"
         )
-    temporal.check_lagged(lagged, d)
     penalty = default_penalty(n, lagged.n_columns) if penalty is None else float(penalty)
     innovations = Table(_residuals(lagged, _weights_on_the_past(lagged, d)), table.labels)
 
@@ -84,7 +82,7 @@ def var_lingam(
         order, edges = fit(constraints)
     metadata = {
         "algorithm": "var_lingam",
-        "max_lag": int(max_lag),
+        "max_lag": max_lag,
         "penalty": penalty,
         "order": [table.names[column] for column in order.tolist()],
         **about,

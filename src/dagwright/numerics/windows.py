@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dagwright.numerics.moments import column_means
 from dagwright.runtime.jit import Array, kernel
 
 
@@ -11,11 +12,11 @@ def window_moments(newest_first: Array, reach: int) -> tuple[Array, Array, Array
     Moving both lags back by one step drops a term from a sum of products and adds another. So only
     the products with lag 0 need a pass over the rows.
     """
-    n, centre = len(newest_first) - reach, newest_first.mean(axis=0)
+    n, centre = len(newest_first) - reach, column_means(newest_first)
     values = newest_first - centre
     products = np.hstack([values[:n].T @ values[lag : lag + n] for lag in range(reach + 1)])
     dropped, added = values[:reach], values[n:]
-    sums = np.vstack([values[:n].sum(axis=0), added - dropped]).cumsum(axis=0)
+    sums = np.vstack([n * column_means(values[:n]), added - dropped]).cumsum(axis=0)
     squares = np.vstack([products.diagonal(), added**2 - dropped**2]).cumsum(axis=0)
     spread = np.sqrt(np.maximum(squares - sums**2 / n, 0)).ravel()
     scale, offset = 1 / np.where(spread > 0, spread, np.inf), sums.ravel() / np.sqrt(n)

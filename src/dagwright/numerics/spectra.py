@@ -1,0 +1,111 @@
+"""Whether a wave or a trend stands out from the autocorrelation of some series.
+
+Autocorrelation mimics both, so a component counts only if it exceeds its neighbours: a frequency
+those beside it, and a low polynomial degree the higher ones. Power is pooled over the variables,
+which reveals a weak component that many share. Arrays hold one variable a row.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from dagwright.runtime.jit import Array
+
+CLEAR, LIKELY = 7.0, 4.2  # in standard deviations of the neighbours
+_ONE_OF_MANY = 2.0  # what a variable's score loses for being the best of all
+_LEAST_EXCESS = 3.0  # as a multiple of the neighbours' power
+_DEGREES, _TREND_DEGREES = 26, 6
+_FEWEST_CYCLES, _NEAR, _FAR = 1.8, 8, 30  # in cycles over the whole series
+_MEMORIES = 40  # a series that lasts fewer of its own could as well be a random walk
+
+
+def whiten(rows: Array) -> Array:
+    """Centred rows of unit size, less what each step predicts of the next, at unit noise."""
+    n, level = rows.shape[1], _without_cubic(rows)
+    total = np.maximum(np.vecdot(level, level), 1e-30)
+    memory = np.vecdot(level[:, 1:], level[:, :-1]) / total
+    scale = np.maximum(total * (1 - memory**2), 1e-12) ** -0.5
+    memory[(1 - memory) * n < _MEMORIES] = 1.0
+    whitened = rows[:, 1:] - memory[:, None] * rows[:, :-1]
+    whitened *= scale[:, None]
+    return whitened
+
+
+def trend_degree(whitened: list[Array]) -> tuple[int, bool]:
+    """The degree of a trend that stands out, or 0; and whether it bends too little for a wave."""
+    squares = [(part @ _polynomials(part.shape[1]).T) ** 2 for part in whitened]
+    power = np.concatenate(squares).sum(axis=0, dtype=np.float64)
+    low, high = power[:_TREND_DEGREES], power[_TREND_DEGREES:]
+    scores = _scores(low, max(_median(high[:8]), _median(high)), high, 1)
+    if scores.max() <= CLEAR:
+        return 0, False
+    # Whitening can lower a trend's degree by one.
+    return int(np.flatnonzero(scores > LIKELY)[-1]) + 1, bool(low.argmax() <= 2)
+
+
+def clearest_wave(whitened: list[Array]) -> tuple[float, float]:
+    """The score, and the cycles per step, of a peak that all variables show, or one alone."""
+    from scipy.fft import next_fast_len, rfft
+
+    lengths = [part.shape[1] for part in whitened]
+    size = 2 * next_fast_len(max(lengths), real=True)
+    power = np.zeros((len(whitened[0]), size // 2 + 1), np.float32)
+    for part in whitened:
+        power += np.abs(rfft(_without_cubic(part), size)) ** 2
+    score, place = _best_peak(power.sum(axis=0, dtype=np.float64), size / min(lengths))
+    peaked = power[power.argmax() // power.shape[1]].astype(np.float64)
+    if score <= CLEAR and peaked.max() > 12 * peaked.mean():
+        alone, at = _best_peak(peaked, size / min(lengths))
+        score, place = max((score, place), (alone - _ONE_OF_MANY, at))
+    return score, place / size
+
+
+def _best_peak(power: Array, bins_a_cycle: float) -> tuple[float, float]:
+    """The score and place of the highest peak that is clear, or else of the clearest."""
+    cycles = (_FEWEST_CYCLES, 1.5, _NEAR, _FAR)
+    lowest, gap, near, far = (round(count * bins_a_cycle) for count in cycles)
+    padded, width = np.append(power, power[-2]), min(len(power), 2 * near + 1)
+    excess = power / np.maximum(np.convolve(power, np.full(width, 1 / width), "same"), 1e-300)
+    is_peak = (power[1:] >= padded[2:]) & (power[1:] > power[:-1]) & (excess[1:] > 2)
+    peaks = lowest + np.flatnonzero(is_peak[lowest - 1 :])
+    peaks, best = peaks[np.argsort(-excess[peaks])[:3]], (0.0, 0.0)
+    for peak in peaks[np.argsort(-power[peaks])].tolist():
+        left, right = power[gap : max(peak - gap + 1, gap)][::-1], power[peak + gap :]
+        level = max(_median(side[:near]) for side in (left, right) if len(side))
+        score = _scores(power[peak], level, np.concatenate([left[:far][::-1], right[:far]]), gap)
+        before, top, after = np.sqrt(padded[peak - 1 : peak + 2]).tolist()
+        best = max(best, (float(score), peak + (after - before) / (4 * top - 2 * (before + after))))
+        if score > CLEAR:
+            break
+    return best
+
+
+def _scores(power: Array, level: float, others: Array, apart: int) -> Array:
+    """How far `power` lies above `level`, in the spread of `others` that are this far `apart`.
+
+    Cube roots of pooled power are close to normal, however many variables there are.
+    """
+    roots = np.cbrt(others) + 1e-100
+    changes = (roots[apart:] - roots[:-apart]) / (roots[apart:] + roots[:-apart])
+    spread = 2.1 * _median(np.abs(changes))
+    return np.where(power > _LEAST_EXCESS * level, (np.cbrt(power / level) - 1) / spread, 0.0)
+
+
+def _median(values: Array) -> float:
+    return max(float(np.sort(values)[len(values) // 2]), 1e-100)
+
+
+def _without_cubic(rows: Array) -> Array:
+    cubic = _polynomials(rows.shape[1])[:4]
+    return rows - rows @ cubic.T @ cubic
+
+
+@lru_cache(maxsize=2)
+def _polynomials(n: int) -> Array:
+    """Gram's polynomials, which are orthonormal on `n` even steps, one degree a row."""
+    rows, position, last = np.zeros((_DEGREES, n)), np.arange(n) - (n - 1) / 2, 0.0
+    rows[0] = n**-0.5
+    for k in range(1, _DEGREES):
+        weight = k / 2 * ((n * n - k * k) / (4 * k * k - 1)) ** 0.5
+        rows[k], last = (position * rows[k - 1] - last * rows[k - 2]) / weight, weight
+    return rows.astype(np.float32)
