@@ -1,4 +1,4 @@
-"""Whatever a file holds, a reader gives a result or a ValueError of its own that names the input."""
+"""Whatever a file holds, a reader gives a result, or a ValueError that names the input."""
 
 import io
 import os

@@ -1,5 +1,6 @@
 import csv
 import io
+from itertools import pairwise
 
 import networkx as nx
 import numpy as np
@@ -25,7 +26,7 @@ def read(text, **options):
 
 
 def chain(names):
-    return dw.GraphStructure.from_edges(zip(names, names[1:], strict=False), labels=names)
+    return dw.GraphStructure.from_edges(pairwise(names), labels=names)
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -137,6 +138,13 @@ def test_an_edge_list_carries_the_evidence_and_no_formula():
     assert header == list(result.edges)
     assert [float(row[3]) for row in rows] == result.edges["p_value"].tolist()
     assert not [cell for row in rows for cell in row if cell.startswith(tuple("=+-@"))]
+
+
+def test_a_time_series_is_written_whole_or_as_its_window(tmp_path):
+    graph = dw.LaggedGraph.from_links([("x", 1, "x"), ("x", 2, "y"), ("y", 0, "z")])
+    for suffix in SUFFIXES:
+        dw.io.write_graph(graph, path := tmp_path / f"graph{suffix}")
+        assert dw.io.read_graph(path) == (graph if suffix in (".json", ".csv") else graph.window())
 
 
 def test_a_refused_graph_leaves_the_old_file(tmp_path):

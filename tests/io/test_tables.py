@@ -147,7 +147,7 @@ def test_what_can_be_read_two_ways_takes_an_option():
     with pytest.raises(ValueError, match=r"'1,234'.*set decimal"):
         read(numbers)
     assert [read(numbers, decimal=mark)["x"][0] for mark in ".,"] == [1234, 1.234]
-    assert list(read("Рост,Вес\n1,2\n".encode("cp1251"), encoding="cp1251")) == ["Рост", "Вес"]
+    assert list(read("Рост,Пульс\n1,2\n".encode("cp1251"), encoding="cp1251")) == ["Рост", "Пульс"]
 
 
 @pytest.mark.parametrize(

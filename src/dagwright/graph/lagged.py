@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dagwright.data.names import Labels, Variable, lagged_name, names_of, positions_of
+from dagwright.graph.drawable import Drawable
 from dagwright.graph.marks import ARROW, TAIL
 from dagwright.graph.skeleton import Skeleton
 from dagwright.graph.structure import GraphStructure, Kind, edge_text
@@ -16,7 +17,7 @@ from dagwright.runtime.jit import Array
 Link = tuple[Variable, int, Variable, str]
 
 
-class LaggedGraph:
+class LaggedGraph(Drawable):
     """An immutable set of links from one variable, `lag` steps ago, to another one now.
 
     A lagged link points forward in time. A link within one step is directed or undirected, and

@@ -19,6 +19,7 @@ from dagwright.data.names import (
 )
 from dagwright.graph import narrowing
 from dagwright.graph.classes import DagClass
+from dagwright.graph.drawable import Drawable
 from dagwright.graph.marks import ARROW, CIRCLE, NONE, TAIL, Graph, edges_of
 from dagwright.graph.member import KnowledgeCycle
 from dagwright.graph.projection import project
@@ -54,7 +55,7 @@ _TYPES_OF_KIND = {
 _EDGES_PRINTED = 60
 
 
-class GraphStructure:
+class GraphStructure(Drawable):
     """An immutable graph with a mark at each end of each edge.
 
     Build one with `from_edges` or `from_numpy`. Its `kind` says how to read the marks.
@@ -185,18 +186,6 @@ class GraphStructure:
             if EDGE_TYPES[type_][0] == EDGE_TYPES[type_][1]:
                 graph.add_edge(target, source, type=type_)
         return graph
-
-    def plot(self, path: Any = None, **options: Any) -> Any:
-        """A picture, as `StructureOutput.plot` gives."""
-        from dagwright.report.pictures import plot
-
-        return plot(self, path, **options)
-
-    def report(self, path: Any) -> None:
-        """Write an interactive HTML page that works offline."""
-        from dagwright.report.page import write_report
-
-        write_report(self, path)
 
     def ancestors(self, variables: Variables) -> list[Variable]:
         """The other variables with a directed path into one of these."""

@@ -6,25 +6,22 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from dagwright.graph.structure import GraphStructure, Kind, as_structure
-from dagwright.io.formats.assembly import with_kind
+from dagwright.graph.structure import Kind
+from dagwright.io.formats.assembly import as_result, plain_graph, with_kind
 from dagwright.io.formats.dagitty import from_dagitty, to_dagitty
 from dagwright.io.formats.dot import from_dot, to_dot
 from dagwright.io.formats.edge_list import from_edge_csv, to_edge_csv
 from dagwright.io.formats.networks import from_graphml, to_graphml
 from dagwright.io.formats.tetrad import from_tetrad, to_tetrad
-from dagwright.io.source import Source, naming, read_text
+from dagwright.io.source import MAX_TEXT_BYTES, Source, naming, read_text
 from dagwright.result.output import StructureOutput
 from dagwright.result.saving import write_atomically
 
-
-def as_result(graph: Any) -> StructureOutput:
-    return graph if isinstance(graph, StructureOutput) else StructureOutput(as_structure(graph), {})
-
+MAX_RESULT_BYTES = 2 * 10**9  # a result holds a test for every pair
 
 WRITERS: dict[str, Callable[[Any], str]] = {
     ".json": lambda graph: as_result(graph).to_json() + "\n",
-    ".csv": lambda graph: "\ufeff" * (not (text := to_edge_csv(graph)).isascii()) + text,
+    ".csv": lambda graph: _for_spreadsheets(to_edge_csv(graph)),
     ".txt": to_tetrad,
     ".dagitty": to_dagitty,
     ".dot": to_dot,
@@ -32,7 +29,7 @@ WRITERS: dict[str, Callable[[Any], str]] = {
     ".graphml": to_graphml,
 }
 _COMMENTS = r"(?:\s|/\*.*?\*/|(?://|#)[^\n]*)*+"
-_READERS: dict[str, Callable[..., GraphStructure]] = {
+_READERS: dict[str, Callable[..., Any]] = {
     r"\A\s*<(\?xml|graphml|!--)": from_graphml,
     rf"\A{_COMMENTS}(strict\s+)?(di)?graph\b[^{{:]*\{{": from_dot,
     r"\A\s*(dag|pdag|mag|pag)\b[^{,]*\{": from_dagitty,
@@ -47,25 +44,33 @@ def write_graph(graph: Any, path: str | os.PathLike[str]) -> None:
     write_atomically(path, writer(graph))
 
 
-def read_graph(source: Source, *, kind: Kind | None = None) -> GraphStructure:
+def _for_spreadsheets(text: str) -> str:
+    """Without a byte-order mark, Excel does not take the text for UTF-8."""
+    return text if text.isascii() else "\ufeff" + text
+
+
+def read_graph(source: Source, *, kind: Kind | None = None) -> Any:
     """Read a saved result, Tetrad, dagitty, DOT, GraphML or an edge list.
 
     The graph has the given `kind`, else the one that the file states, else the one its marks fit.
+    A saved time series, or an edge list with a `lag` column, gives a `LaggedGraph`.
     """
     return read_result(source, kind=kind).structure
 
 
 def read_result(source: Source, *, kind: Kind | None = None) -> StructureOutput:
     """As `read_graph`, but a saved result keeps its metadata and evidence."""
+    is_saved = str(source).lower().endswith(".json")
     with naming(source):
-        text = read_text(source)
+        text = read_text(source, MAX_RESULT_BYTES if is_saved else MAX_TEXT_BYTES)
         if not text.strip():
             raise ValueError("it is empty")
         if text.lstrip().startswith("{"):
-            saved = StructureOutput.from_json(text)
+            saved = StructureOutput.from_json(text, "it")
             if kind is None:
                 return saved
-            return as_result(with_kind(saved.structure.marks, saved.structure.labels, kind))
+            graph = plain_graph(saved)
+            return as_result(with_kind(graph.marks, graph.labels, kind))
         for start, reader in _READERS.items():
             if re.search(start, text[:10_000], re.IGNORECASE | re.MULTILINE | re.DOTALL):
                 return as_result(reader(text, kind=kind))

@@ -60,6 +60,6 @@ def encoding_of(content: bytes) -> str:
     return match.encoding
 
 
-def read_text(source: Source) -> str:
-    content = read_bytes(source, MAX_TEXT_BYTES)
+def read_text(source: Source, limit: int = MAX_TEXT_BYTES) -> str:
+    content = read_bytes(source, limit)
     return content.decode(encoding_of(content)).removeprefix("\ufeff")

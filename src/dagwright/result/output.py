@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dagwright.data.names import Variable, printable
+from dagwright.graph.drawable import Drawable
 from dagwright.graph.structure import GraphStructure, edge_text
 from dagwright.result.evidence import Evidence
 from dagwright.result.explanation import Explanation, explain
@@ -16,7 +17,7 @@ from dagwright.result.saving import check_version, from_saved, to_saved, write_a
 from dagwright.runtime.jit import Array
 
 
-class StructureOutput:
+class StructureOutput(Drawable):
     """A graph, how it was found (`metadata`), and the evidence for it.
 
     `metadata` holds only what JSON can. `metadata["notes"]`, if present, lists sentences that the
@@ -81,21 +82,6 @@ class StructureOutput:
     def explain(self, a: Variable, b: Variable) -> Explanation:
         """Why two variables are apart, or why they have their edge and its marks."""
         return explain(self.structure, self.evidence, self.metadata, a, b)
-
-    def plot(self, path: str | os.PathLike[str] | None = None, **options: Any) -> Any:
-        """A picture that shows itself in a notebook, saved if there is a `path` (SVG, PNG or PDF).
-
-        The options are `view`, `around`, `radius`, `reference` and `tiers`.
-        """
-        from dagwright.report.pictures import plot
-
-        return plot(self, path, **options)
-
-    def report(self, path: str | os.PathLike[str], *, data: Any = None) -> None:
-        """Write one interactive HTML page that works offline. `data` adds checks of the data."""
-        from dagwright.report.page import write_report
-
-        write_report(self, path, data=data)
 
     def to_json(self) -> str:
         return json.dumps(self.to_saved() | {"call": self.call}, allow_nan=False)

@@ -1,17 +1,36 @@
 """What every format needs to turn names and edges into a graph."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, get_args
 
 from dagwright.data.checks import MAX_COLUMNS
 from dagwright.data.names import listing
+from dagwright.graph.lagged import LaggedGraph
 from dagwright.graph.marks import ARROW, CIRCLE, TAIL
-from dagwright.graph.structure import GraphStructure, Kind, typed_edge
+from dagwright.graph.structure import GraphStructure, Kind, as_structure, typed_edge
+from dagwright.result.lagged import LaggedOutput
+from dagwright.result.output import StructureOutput
 
 Edge = tuple[str, str, str]
 
 _MARKS = {"-": TAIL, "<": ARROW, ">": ARROW, "o": CIRCLE, "@": CIRCLE}
+
+
+def is_lagged(structure: Any) -> bool:
+    return isinstance(structure, LaggedGraph)
+
+
+def as_result(graph: Any) -> StructureOutput:
+    if isinstance(graph, StructureOutput):
+        return graph
+    return LaggedOutput(graph, {}) if is_lagged(graph) else StructureOutput(as_structure(graph), {})
+
+
+def plain_graph(graph: Any) -> GraphStructure:
+    """For the formats that know no lags, a time series is its window."""
+    structure = as_result(graph).structure
+    return structure.window() if isinstance(structure, LaggedGraph) else structure
 
 
 def edge_between(a: str, b: str, marks: Sequence[int]) -> Edge:
@@ -63,8 +82,7 @@ def stated_kind(word: object) -> Kind | None:
 
 def check_names(graph: GraphStructure, unfit: str, format_name: str, reason: str) -> None:
     """Refuse names in which the regular expression `unfit` is found."""
-    search: Callable[[str], Any] = re.compile(unfit).search
-    if refused := [name for name in graph.labels or () if search(name)]:
+    if refused := [name for name in graph.labels or () if re.search(unfit, name)]:
         raise ValueError(
             f"{format_name} cannot hold names with {reason}: {listing(refused)}. "
             "Rename them, or choose another format"

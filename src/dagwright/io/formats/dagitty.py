@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from dagwright.graph.structure import GraphStructure, Kind, as_structure
-from dagwright.io.formats.assembly import Edge, assemble, drawn_edge, stated_kind
+from dagwright.graph.structure import GraphStructure, Kind
+from dagwright.io.formats.assembly import Edge, assemble, drawn_edge, plain_graph, stated_kind
 
 _SYMBOLS = {
     "directed": "->",
@@ -28,7 +28,7 @@ _MOST_EDGES = 2_000_000
 
 
 def to_dagitty(graph: Any) -> str:
-    graph = as_structure(graph)
+    graph = plain_graph(graph)
     lines = [_quoted(name) for name in graph.names]
     lines += [f"{_quoted(a)} {_SYMBOLS[t]} {_quoted(b)}" for a, b, t in graph.oriented_edges()]
     word = graph.kind if graph.kind in ("dag", "mag", "pag") else "pdag"

@@ -6,8 +6,15 @@ from typing import Any
 
 from dagwright.data.names import printable
 from dagwright.graph.marks import ARROW, CIRCLE, TAIL
-from dagwright.graph.structure import EDGE_TYPES, GraphStructure, Kind, as_structure
-from dagwright.io.formats.assembly import Edge, assemble, check_names, edge_between, stated_kind
+from dagwright.graph.structure import EDGE_TYPES, GraphStructure, Kind
+from dagwright.io.formats.assembly import (
+    Edge,
+    assemble,
+    check_names,
+    edge_between,
+    plain_graph,
+    stated_kind,
+)
 
 ARROW_SHAPES = {TAIL: "none", ARROW: "normal", CIRCLE: "odot"}
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\\": "\\\\", '"': '\\"', "%": "\\%"}
@@ -15,7 +22,7 @@ _UNESCAPES = {escape: plain for plain, escape in _ESCAPES.items()}
 
 
 def to_dot(graph: Any) -> str:
-    graph = as_structure(graph)
+    graph = plain_graph(graph)
     check_names(graph, "^$|\0", "DOT", "a NUL, or no character at all")
     lines = [f'kind="{graph.kind}"']
     for name in map(str, graph.names):

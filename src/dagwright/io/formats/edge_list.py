@@ -7,8 +7,16 @@ import re
 from typing import Any
 
 from dagwright.data.names import listing
-from dagwright.graph.structure import EDGE_TYPES, GraphStructure, Kind, as_structure
-from dagwright.io.formats.assembly import Edge, assemble, check_names, drawn_edge
+from dagwright.graph.lagged import LaggedGraph
+from dagwright.graph.structure import EDGE_TYPES, GraphStructure, Kind
+from dagwright.io.formats.assembly import (
+    Edge,
+    as_result,
+    assemble,
+    check_names,
+    drawn_edge,
+    is_lagged,
+)
 from dagwright.io.layout import find_separator, split_rows
 from dagwright.io.spelling import warn_of_variants
 from dagwright.result.output import StructureOutput
@@ -18,18 +26,27 @@ _SYMBOL = re.compile(r"[-<o]-[->o]|->|<-|--")
 _FORMULA_START = ("=", "+", "-", "@", "'")
 
 
+def edge_rows(result: StructureOutput) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """The names of the columns, and one row for each edge of the graph, with its evidence."""
+    structure: Any = result.structure
+    if is_lagged(structure):
+        columns, edges = ["source", "lag", "target", "type"], structure.links()
+    else:
+        columns, edges = ["source", "target", "type"], structure.oriented_edges()
+    evidence = result.evidence.edges
+    rows = [(*edge, *facts) for edge, *facts in zip(edges, *evidence.values(), strict=True)]
+    return [*columns, *evidence], rows
+
+
 def to_edge_csv(graph: Any) -> str:
     """`source`, `target`, `type` and a result's evidence. A variable with no edge has no target."""
-    structure = as_structure(graph)
-    check_names(structure, r"^$|^\s|\s$", "An edge list", "spaces around them")
-    evidence = graph.evidence.edges if isinstance(graph, StructureOutput) else {}
-    edges = structure.oriented_edges()
-    rows = [(*edge, *facts) for edge, *facts in zip(edges, *evidence.values(), strict=True)]
-    joined = {end for edge in edges for end in edge[:2]}
-    rows += [
-        (name, *[None] * (2 + len(evidence))) for name in structure.names if name not in joined
-    ]
-    return as_csv([("source", "target", "type", *evidence), *rows])
+    result = as_result(graph)
+    check_names(result.structure, r"^$|^\s|\s$", "An edge list", "spaces around them")
+    columns, rows = edge_rows(result)
+    joined = {row[at] for row in rows for at in (0, columns.index("target"))}
+    blanks = [None] * (len(columns) - 1)
+    alone = [(name, *blanks) for name in result.structure.names if name not in joined]
+    return as_csv([columns, *rows, *alone])
 
 
 def as_csv(rows: Any) -> str:
@@ -39,7 +56,7 @@ def as_csv(rows: Any) -> str:
     return text.getvalue()
 
 
-def from_edge_csv(text: str, *, kind: Kind | None = None) -> GraphStructure:
+def from_edge_csv(text: str, *, kind: Kind | None = None) -> GraphStructure | LaggedGraph:
     rows = split_rows(text, find_separator(text[:100_000]))
     for position, (cells, _, _) in enumerate(rows[:20]):
         header = [cell.lower() for cell in cells]
@@ -51,18 +68,29 @@ def from_edge_csv(text: str, *, kind: Kind | None = None) -> GraphStructure:
             "it is no saved result, Tetrad, dagitty, DOT or GraphML graph, "
             "and no edge list with the columns source and target"
         )
-    names, edges = {}, []
+    names: dict[str, None] = {}
+    edges: list[tuple[str, Edge]] = []
     for record in records:
         if len(record) == 1:
             raise ValueError(f"the row {listing(record.values())} needs a source and a target")
         source, target = (_name(record.get(end, "")) for end in ends)
         names |= dict.fromkeys(filter(None, (source, target)))
         if source and target:
-            edges.append(_edge(source, target, record.get("type") or "directed"))
+            edge = _edge(source, target, record.get("type") or "directed")
+            edges.append((record.get("lag") or "0", edge))
     warn_of_variants(names, "variables")
     if set(names) == (positions := dict.fromkeys(map(str, range(len(names))))).keys():
         names = positions
-    return assemble(names, edges, kind)
+    now = assemble(names, [edge for lag, edge in edges if lag == "0"], kind)
+    return _with_lags(now, list(names), edges) if "lag" in header else now
+
+
+def _with_lags(now: GraphStructure, names: list[str], edges: list[tuple[str, Edge]]) -> LaggedGraph:
+    if wrong := [lag for lag, _ in edges if not re.fullmatch("[0-9]{1,3}", lag)]:
+        raise ValueError(f"a lag must be a whole number from 0 to 999; got {wrong[0]!r}")
+    named = dict(zip(names, now.names, strict=True))
+    links = [(named[a], int(lag), named[b], type_) for lag, (a, b, type_) in edges]
+    return LaggedGraph.from_links(links, kind=now.kind, labels=now.labels, n_variables=len(names))
 
 
 def _edge(source: str, target: str, type_: str) -> Edge:

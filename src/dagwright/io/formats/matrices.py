@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from dagwright.graph.marks import ARROW, CIRCLE, NONE, TAIL
-from dagwright.graph.structure import GraphStructure, Kind, as_structure
-from dagwright.io.formats.assembly import with_kind
+from dagwright.graph.structure import GraphStructure, Kind
+from dagwright.io.formats.assembly import plain_graph, with_kind
 from dagwright.runtime.jit import Array
 
 _PCALG_PAG = {NONE: 0, CIRCLE: 1, ARROW: 2, TAIL: 3}
@@ -16,7 +16,7 @@ _CAUSAL_LEARN = {NONE: 0, TAIL: -1, ARROW: 1, CIRCLE: 2}
 
 def to_pcalg(graph: Any) -> Array:
     """`amat.pag` for a graph with hidden causes, otherwise `amat.cpdag`."""
-    graph = as_structure(graph)
+    graph = plain_graph(graph)
     if graph.has_hidden:
         return _coded(graph.marks.T, _PCALG_PAG)
     return (graph.marks.T == TAIL).astype(int)
@@ -35,7 +35,7 @@ def from_pcalg(matrix: Any, *, kind: Kind, labels: Iterable[str] | None = None) 
 
 def to_causal_learn(graph: Any) -> Array:
     """The matrix of a `GeneralGraph`: the mark at the row, -1 tail, 1 arrowhead, 2 circle."""
-    return _coded(as_structure(graph).marks, _CAUSAL_LEARN)
+    return _coded(plain_graph(graph).marks, _CAUSAL_LEARN)
 
 
 def from_causal_learn(

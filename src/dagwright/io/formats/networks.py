@@ -4,13 +4,13 @@ import io
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from dagwright.graph.structure import EDGE_TYPES, GraphStructure, Kind, as_structure
-from dagwright.io.formats.assembly import assemble, check_names, stated_kind
+from dagwright.graph.structure import EDGE_TYPES, GraphStructure, Kind
+from dagwright.io.formats.assembly import assemble, check_names, plain_graph, stated_kind
 
 
 def to_networkx(graph: Any) -> Any:
     """A DiGraph with arcs along the causal direction; a symmetric edge gives an arc each way."""
-    return as_structure(graph).to_networkx()
+    return plain_graph(graph).to_networkx()
 
 
 def from_networkx(graph: Any, *, kind: Kind | None = None) -> GraphStructure:
@@ -27,7 +27,7 @@ def from_networkx(graph: Any, *, kind: Kind | None = None) -> GraphStructure:
 def to_graphml(graph: Any) -> str:
     import networkx as nx
 
-    graph = as_structure(graph)
+    graph = plain_graph(graph)
     unfit = "[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
     check_names(graph, unfit, "GraphML", "control characters")
     file = io.BytesIO()

@@ -3,8 +3,14 @@
 import re
 from typing import Any
 
-from dagwright.graph.structure import EDGE_TYPES, GraphStructure, Kind, as_structure
-from dagwright.io.formats.assembly import assemble, check_names, drawn_edge, stated_kind
+from dagwright.graph.structure import EDGE_TYPES, GraphStructure, Kind
+from dagwright.io.formats.assembly import (
+    assemble,
+    check_names,
+    drawn_edge,
+    plain_graph,
+    stated_kind,
+)
 
 _HEADING = re.compile(r"^[ \t]*(Graph [\w ]+|[\w ]+ triples[^\n:]*):", re.MULTILINE | re.IGNORECASE)
 _SYMBOL = re.compile(r"\s([-<o]-[->o]|->|<-)\s")
@@ -12,7 +18,7 @@ _NUMBER = re.compile(r"\d+\.\s+")
 
 
 def to_tetrad(graph: Any) -> str:
-    graph = as_structure(graph)
+    graph = plain_graph(graph)
     check_names(graph, r"^$|[\s;,\ufeff]", "Tetrad's format", "spaces, commas or semicolons")
     edges = [
         f"{number}. {source} {EDGE_TYPES[type_][2]} {target}"

@@ -1,0 +1,152 @@
+"""What a picture shows, before it has any geometry."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
+
+from dagwright.data.names import Variable, as_variables, positions_of
+from dagwright.graph.marks import ARROW
+from dagwright.graph.structure import EDGE_TYPES
+from dagwright.io.formats.assembly import as_result, is_lagged
+from dagwright.result.output import StructureOutput
+
+# Past these sizes a drawing of nodes and lines can no longer be read.
+MOST_NODES, MOST_LINES = 80, 200
+
+Status = Literal["same", "marks differ", "extra", "missing"]
+
+
+class Node(NamedTuple):
+    name: Variable
+    is_context: bool = False
+    tier: int | None = None
+    is_centre: bool = False
+
+
+class Line(NamedTuple):
+    """An edge, or all the lagged links from one variable to another."""
+
+    source: int
+    target: int
+    type: str
+    stability: float | None = None
+    lags: tuple[int, ...] = ()
+    status: Status | None = None
+
+    @property
+    def marks(self) -> tuple[int, int]:
+        return EDGE_TYPES[self.type][:2]
+
+    @property
+    def is_one_way(self) -> bool:
+        return self.marks[1] == ARROW != self.marks[0]
+
+
+@dataclass(frozen=True)
+class Diagram:
+    """The variables come first, in column order, and then the contexts."""
+
+    nodes: list[Node]
+    lines: list[Line]
+
+    @property
+    def is_readable(self) -> bool:
+        return len(self.nodes) <= MOST_NODES and len(self.lines) <= MOST_LINES
+
+    def positions(self, variables: Variable | Iterable[Variable], role: str) -> list[int]:
+        labels = tuple(str(node.name) for node in self.nodes)
+        return positions_of(as_variables(variables), labels, len(labels), role)
+
+    def with_tiers(self, tiers: Sequence[Iterable[Variable]]) -> "Diagram":
+        tier_of = {at: k for k, tier in enumerate(tiers) for at in self.positions(tier, "tiers")}
+        nodes = [node._replace(tier=tier_of.get(at)) for at, node in enumerate(self.nodes)]
+        return replace(self, nodes=nodes)
+
+    def around(self, centres: list[int], radius: int) -> "Diagram":
+        """The nodes within `radius` edges of these. A context would lead everywhere, so it ends."""
+        near = set(centres)
+        for _ in range(min(radius, len(self.nodes))):
+            inner = {at for at in near if at in centres or not self.nodes[at].is_context}
+            near.update(*(line[:2] for line in self.lines if not inner.isdisjoint(line[:2])))
+        new = {old: at for at, old in enumerate(sorted(near))}
+        lines = [
+            line._replace(source=new[line.source], target=new[line.target])
+            for line in self.lines
+            if near.issuperset(line[:2])
+        ]
+        return Diagram([self.nodes[old]._replace(is_centre=old in centres) for old in new], lines)
+
+    def causal_order(self) -> list[int]:
+        """Contexts, then tier by tier, causes before effects as far as no cycle prevents it."""
+        import networkx as nx
+
+        arrows = nx.DiGraph(line[:2] for line in self.lines if line.is_one_way)
+        arrows.add_nodes_from(range(len(self.nodes)))
+        cycles = nx.condensation(arrows)
+        depth = {c: k for k, level in enumerate(nx.topological_generations(cycles)) for c in level}
+        level = [depth[cycles.graph["mapping"][at]] for at in range(len(self.nodes))]
+        tier = [node.tier for node in self.nodes]
+        for at in sorted(range(len(tier)), key=level.__getitem__):
+            if tier[at] is None:
+                tier[at] = max((tier[cause] or 0 for cause in arrows.pred[at]), default=0)
+        return sorted(
+            range(len(tier)), key=lambda at: (not self.nodes[at].is_context, tier[at], level[at])
+        )
+
+
+def diagram_of(result: StructureOutput) -> Diagram:
+    structure: Any = result.structure
+    stability = result.evidence.edges.get("adjacent") or [None] * structure.n_edges
+    if is_lagged(structure):
+        lines = _lagged_lines(structure.link_positions, stability)
+    else:
+        lines = [Line(*e, s) for e, s in zip(structure.edge_positions, stability, strict=True)]
+    nodes = [Node(name) for name in structure.names]
+    position = {name: at for at, name in enumerate(structure.names)}
+    for context, edges in result.metadata.get("context_edges", {}).items():
+        lines += [Line(len(nodes), position[variable], type_) for variable, type_ in edges]
+        nodes.append(Node(context, is_context=True))
+    return Diagram(nodes, lines)
+
+
+def _lagged_lines(links: Sequence[tuple[int, int, int, str]], stability: list[Any]) -> list[Line]:
+    same_step = []
+    lagged: dict[tuple[int, int], dict[int, Any]] = defaultdict(dict)
+    for (source, lag, target, type_), share in zip(links, stability, strict=True):
+        if lag:
+            lagged[source, target][lag] = share
+        else:
+            same_step.append(Line(source, target, type_, share))
+    return same_step + [
+        Line(*ends, "directed", max(filter(None, lags.values()), default=None), tuple(lags))
+        for ends, lags in lagged.items()
+    ]
+
+
+def compared(diagram: Diagram, structure: Any, reference: Any) -> Diagram:
+    """Each edge with its status against the reference, and the reference's other edges too."""
+    other = as_result(reference).structure
+    if is_lagged(structure) != is_lagged(other):
+        raise ValueError("a time-series graph can be compared only with another one")
+    aligned = as_result(other.aligned_to(structure.labels, structure.n_variables))
+
+    def place(line: Line) -> tuple[Any, ...]:
+        return (*line[:2], line.lags) if line.lags else (*sorted(line[:2]),)
+
+    true = {place(line): line for line in _single_lags(diagram_of(aligned).lines)}
+    lines = []
+    for line in _single_lags(diagram.lines):
+        match = true.pop(place(line), None)
+        status: Status = "same" if match and match[:3] == line[:3] else "marks differ"
+        if not diagram.nodes[line.source].is_context:
+            line = line._replace(status=status if match else "extra")
+        lines.append(line)
+    return replace(
+        diagram, lines=lines + [line._replace(status="missing") for line in true.values()]
+    )
+
+
+def _single_lags(lines: list[Line]) -> list[Line]:
+    same_step = [line for line in lines if not line.lags]
+    return same_step + [line._replace(lags=(lag,)) for line in lines for lag in line.lags]

@@ -1,0 +1,142 @@
+"""Places nodes and routes lines with Graphviz. Units are points, and y grows downward."""
+
+import threading
+import unicodedata
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dagwright.data.names import printable
+from dagwright.report.diagram import Diagram
+
+FONT_SIZE, NODE_HEIGHT = 12, 26
+_LONGEST_LABEL = 36
+_MARGIN = 12
+_PAGE = (860, 600)
+_WIDTHS = (
+    dict.fromkeys("ijlIJ.,:;|'! ", 3.8)
+    | dict.fromkeys("frt()[]-/", 4.9)
+    | dict.fromkeys("mwMW%@=+<>&#", 11.4)
+)
+_GRAPHVIZ = threading.Lock()  # it keeps global state
+
+Point = tuple[float, float]
+
+
+class Geometry(NamedTuple):
+    """A route is the tip of the mark at the source, cubic Bezier points, and the other tip."""
+
+    size: Point
+    centres: list[Point]
+    routes: list[list[Point]]
+
+
+def label_of(name: object) -> str:
+    text, half = printable(name), _LONGEST_LABEL // 2
+    return text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[1 - half :]}"
+
+
+def width_of(name: object) -> float:
+    """A node's width. It is estimated, so that no layout depends on the fonts of a machine."""
+    return round(max(40.0, 18 + sum(map(_character_width, label_of(name)))), 1)
+
+
+def _character_width(character: str) -> float:
+    if unicodedata.east_asian_width(character) in "WF":
+        return FONT_SIZE + 1
+    return _WIDTHS.get(character, 8.6 if character.isupper() else 7.5)
+
+
+def lay_out(diagram: Diagram, fixed: list[Point] | None = None) -> Geometry:
+    """Causes above effects and earlier tiers above later ones, unless the centres are `fixed`.
+
+    A graph that would be very wide runs from left to right, if that fits a page better.
+    """
+    downward = _run_graphviz(diagram, fixed, "TB")
+    if fixed or _shrinkage(downward) <= 1:
+        return downward
+    return min(downward, _run_graphviz(diagram, fixed, "LR"), key=_shrinkage)
+
+
+def _shrinkage(geometry: Geometry) -> float:
+    return max(side / room for side, room in zip(geometry.size, _PAGE, strict=True))
+
+
+def _run_graphviz(diagram: Diagram, fixed: list[Point] | None, direction: str) -> Geometry:
+    import pygraphviz
+
+    place = {node: at for at, node in enumerate(diagram.causal_order())}
+    dot = pygraphviz.AGraph(directed=True, strict=False, rankdir=direction, splines=True)
+    dot.graph_attr.update(nodesep=0.28 if direction == "TB" else 0.16, ranksep=0.55)
+    dot.node_attr.update(shape="box", fixedsize=True, label="", height=NODE_HEIGHT / 72)
+    dot.edge_attr.update(dir="both")  # leaves room for a mark at both ends
+    for at, node in enumerate(diagram.nodes):
+        pinned = {"pos": f"{fixed[at][0]},{-fixed[at][1]}"} if fixed else {}
+        dot.add_node(at, width=width_of(node.name) / 72, **pinned)
+    downward = [sorted(line[:2], key=place.__getitem__) for line in diagram.lines]
+    for key, ends in enumerate(downward):
+        dot.add_edge(*ends, key=str(key))
+    if not fixed:
+        _stack_tiers(dot, diagram)
+        _fold_loners(dot, len(diagram.nodes))
+    with _GRAPHVIZ:
+        dot.layout(prog="nop" if fixed else "dot")
+
+    centres = [_point(dot.get_node(at).attr["pos"]) for at in range(len(diagram.nodes))]
+    routes = []
+    for key, (line, ends) in enumerate(zip(diagram.lines, downward, strict=True)):
+        start, end, *curve = map(_point, dot.get_edge(*ends, key=str(key)).attr["pos"].split())
+        routes.append([start, *curve, end][:: 1 if ends[0] == line.source else -1])
+    return _framed(diagram, centres, routes)
+
+
+def middle_of(route: Sequence[Point]) -> Point:
+    half = len(route) // 2
+    if len(route) % 2:
+        return route[half]
+    x, y = np.average(route[half - 2 : half + 2], axis=0, weights=[1, 3, 3, 1]).round(1).tolist()
+    return x, y
+
+
+def _stack_tiers(dot: Any, diagram: Diagram) -> None:
+    """An unseen node lies below all of one tier and above all of the next."""
+    tiers = sorted({node.tier for node in diagram.nodes if node.tier is not None})
+    for upper, lower in pairwise(tiers):
+        dot.add_node(divider := f"below {upper}", width=0.01, height=0.01)
+        for at, node in enumerate(diagram.nodes):
+            if node.tier == upper:
+                dot.add_edge(at, divider, weight=0, minlen=0, style="invis")
+            elif node.tier == lower:
+                dot.add_edge(divider, at, weight=0, style="invis")
+
+
+def _fold_loners(dot: Any, count: int) -> None:
+    """Nodes without edges go in short columns, as one long row would shrink the picture."""
+    loners = [at for at in range(count) if not dot.degree(at)]
+    rows = max(2, round(count**0.5))
+    for number, (above, below) in enumerate(pairwise(loners), 1):
+        if number % rows:
+            dot.add_edge(above, below, style="invis")
+
+
+def _point(text: str) -> Point:
+    x, y = text.split(",")[-2:]
+    return float(x), -float(y)
+
+
+def _framed(diagram: Diagram, centres: list[Point], routes: list[list[Point]]) -> Geometry:
+    corners = [
+        (x + side * width_of(node.name) / 2, y + side * NODE_HEIGHT / 2)
+        for node, (x, y) in zip(diagram.nodes, centres, strict=True)
+        for side in (-1, 1)
+    ]
+    xs, ys = zip(*corners, *(point for route in routes for point in route), strict=True)
+    left, top = min(xs) - _MARGIN, min(ys) - _MARGIN
+
+    def moved(points: list[Point]) -> list[Point]:
+        return [(round(x - left, 1), round(y - top, 1)) for x, y in points]
+
+    (size,) = moved([(max(xs) + _MARGIN, max(ys) + _MARGIN)])
+    return Geometry(size, moved(centres), list(map(moved, routes)))

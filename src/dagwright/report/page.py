@@ -1,0 +1,119 @@
+"""`report()`: one HTML page that holds everything it shows."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from dagwright.data.names import printable
+from dagwright.graph.structure import EDGE_TYPES
+from dagwright.io.formats.assembly import as_result
+from dagwright.io.formats.edge_list import edge_rows
+from dagwright.report.diagram import Diagram, diagram_of
+from dagwright.report.layout import label_of, lay_out, middle_of, width_of
+from dagwright.report.lessons import lessons_of
+from dagwright.report.pairs import pair_evidence, resampled_pairs
+from dagwright.report.pictures import tiers_of
+from dagwright.report.wording import KIND_MEANINGS, assumptions, edge_meanings
+from dagwright.result.call import call_text
+from dagwright.result.explanation import value_text
+from dagwright.result.output import StructureOutput
+from dagwright.result.saving import write_atomically
+from dagwright.version import __version__
+
+_MOST_ROWS = 3000  # of a table on the page
+
+
+def write_report(
+    graph: Any,
+    path: str | os.PathLike[str],
+    *,
+    data: Any = None,
+    command: str | None = None,
+    warnings: Sequence[str] = (),
+) -> None:
+    """`command` and `warnings` are what the command line was given, and what it said."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    result = as_result(graph)
+    metadata, structure = result.metadata, result.structure
+    diagram = diagram_of(result).with_tiers(tiers_of(result))
+    templates = Environment(
+        loader=PackageLoader("dagwright.report", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"printable": printable, "cell": _cell}
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    lessons = lessons_of(result)
+    page = templates.get_template("page.html").render(
+        version=__version__,
+        structure=structure,
+        metadata=metadata,
+        kind_meaning=KIND_MEANINGS[structure.kind],
+        meanings=edge_meanings(diagram, structure),
+        assumptions=assumptions(result),
+        warnings=list(dict.fromkeys([*_remarks(result, data), *warnings])),
+        changes=_changes(result),
+        table=edge_rows(result),
+        most_rows=_MOST_ROWS,
+        call=result.call and call_text(result.call),
+        command=command,
+        settings={k: v for k, v in metadata.items() if isinstance(v, str | int | float)},
+        lessons=lessons,
+        content=_drawn(diagram)
+        | pair_evidence(result, diagram)
+        | {"lessons": lessons, "resampled": resampled_pairs(result, diagram)},
+    )
+    write_atomically(path, page)
+
+
+def _drawn(diagram: Diagram) -> dict[str, Any]:
+    nodes = [
+        {
+            "name": printable(node.name),
+            "label": label_of(node.name),
+            "width": width_of(node.name),
+            "context": node.is_context,
+            "tier": node.tier,
+        }
+        for node in diagram.nodes
+    ]
+    lines = [
+        {
+            "ends": line[:2],
+            "marks": line.marks,
+            "symbol": EDGE_TYPES[line.type][2],
+            "type": line.type,
+            "stability": line.stability,
+            "lags": line.lags,
+        }
+        for line in diagram.lines
+    ]
+    drawn = {"nodes": nodes, "lines": lines, "order": diagram.causal_order()}
+    if not diagram.is_readable:
+        return drawn
+    geometry = lay_out(diagram)
+    middles = [middle_of(route) for route in geometry.routes]
+    return drawn | {"geometry": geometry._asdict() | {"middles": middles}}
+
+
+def _remarks(result: StructureOutput, data: Any) -> list[str]:
+    remarks = []
+    if result.metadata.get("cut_short"):
+        remarks.append("The search was cut short by time_limit, so the graph is unfinished.")
+    return remarks
+
+
+def _changes(result: StructureOutput) -> dict[str, list[dict[str, Any]]]:
+    return {
+        context: [row for row in result.evidence.changes if row["condition"] == context]
+        for context in result.metadata.get("context_edges", ())
+    }
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_cell, value))
+    return "" if value is None else value_text(value)

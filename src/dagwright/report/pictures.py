@@ -1,0 +1,120 @@
+"""`plot()`: a picture of a graph, for a file or a notebook."""
+
+import io
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from dagwright.data.names import Variable, lagged_name
+from dagwright.graph.drawable import View
+from dagwright.io.formats.assembly import as_result, is_lagged
+from dagwright.report import PICTURE_SUFFIXES
+from dagwright.report.diagram import Diagram, Line, Node, compared, diagram_of
+from dagwright.report.layout import Point, lay_out, width_of
+from dagwright.result.output import StructureOutput
+from dagwright.result.saving import write_atomically
+
+_MOST_DRAWN = 1000  # nodes or lines; Graphviz can take minutes beyond that
+_DOTS_PER_INCH, _MOST_PIXELS = 160, 8000
+
+
+class Picture:
+    """Shows itself in a notebook. `figure` is the Matplotlib figure, to change before saving."""
+
+    def __init__(self, figure: Any) -> None:
+        self.figure = figure
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """As SVG, PNG or PDF, by the extension."""
+        write_atomically(path, self._render(_format_of(path)))
+
+    def to_svg(self) -> str:
+        return self._render("svg").decode()
+
+    _repr_svg_ = to_svg
+
+    def _render(self, format_: str) -> bytes:
+        import matplotlib
+
+        file, undated = io.BytesIO(), {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+        dpi = min(_DOTS_PER_INCH, _MOST_PIXELS / max(self.figure.get_size_inches()))
+        settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "dagwright", "pdf.fonttype": 42}
+        with matplotlib.rc_context(settings), warnings.catch_warnings():
+            if format_ == "svg":  # its text stays text, and the viewer finds the glyphs
+                warnings.filterwarnings("ignore", "Glyph .* missing")
+            self.figure.savefig(
+                file, format=format_, dpi=dpi, bbox_inches="tight", metadata=undated.get(format_)
+            )
+        return file.getvalue()
+
+
+def plot(
+    graph: Any,
+    path: str | os.PathLike[str] | None,
+    view: View,
+    around: Variable | Iterable[Variable] | None,
+    radius: int,
+    reference: Any,
+    tiers: Sequence[Iterable[Variable]] | None,
+) -> Picture:
+    from dagwright.report.drawing import draw_graph, draw_matrix
+
+    if view not in get_args(View):
+        raise ValueError(f"view must be one of {get_args(View)}; got {view!r}")
+    if radius < 0:
+        raise ValueError(f"radius must be at least 0; got {radius!r}")
+    if path is not None:
+        _format_of(path)
+    result = as_result(graph)
+    diagram = diagram_of(result).with_tiers(tiers_of(result) if tiers is None else tiers)
+    centres = None
+    if reference is not None:
+        diagram = compared(diagram, result.structure, reference)
+    if around is not None:
+        diagram = diagram.around(diagram.positions(around, "around"), radius)
+    if view == "window":
+        diagram, centres = _unrolled(diagram, result.structure)
+    if view == "matrix" or (view == "auto" and not diagram.is_readable):
+        picture = Picture(draw_matrix(diagram))
+    elif max(len(diagram.nodes), len(diagram.lines)) > _MOST_DRAWN:
+        raise ValueError(
+            f"at most {_MOST_DRAWN:,} nodes and {_MOST_DRAWN:,} edges can be drawn as a graph; "
+            "use around, or view='matrix'"
+        )
+    else:
+        picture = Picture(draw_graph(diagram, lay_out(diagram, centres)))
+    if path is not None:
+        picture.save(path)
+    return picture
+
+
+def tiers_of(result: StructureOutput) -> list[list[Variable]]:
+    """The tiers that the method was given, without the columns that it set aside."""
+    knowledge = (result.call or {}).get("arguments", {}).get("knowledge") or {}
+    names = set(result.structure.names)
+    return [[v for v in tier if v in names] for tier in knowledge.get("tiers", ())]
+
+
+def _format_of(path: str | os.PathLike[str]) -> str:
+    if (suffix := Path(path).suffix.lower()) not in PICTURE_SUFFIXES:
+        raise ValueError(f"{path}: a picture must end in one of {', '.join(PICTURE_SUFFIXES)}")
+    return suffix[1:]
+
+
+def _unrolled(diagram: Diagram, structure: Any) -> tuple[Diagram, list[Point]]:
+    """One row a variable, with time running to the right, and the links into the present."""
+    if not is_lagged(structure):
+        raise ValueError("view='window' needs a time-series graph")
+    count = len(diagram.nodes)
+    steps = range(1 + max((lag for line in diagram.lines for lag in line.lags), default=0))
+    nodes = [Node(lagged_name(n.name, lag), *n[1:]) for lag in steps for n in diagram.nodes]
+    lines: list[Line] = [
+        line._replace(source=lag * count + line.source, lags=())
+        for line in diagram.lines
+        for lag in line.lags or (0,)
+    ]
+    pitch = 80 + max(width_of(node.name) for node in nodes)
+    centres = [(-lag * pitch, row * 64.0) for lag in steps for row in range(count)]
+    return Diagram(nodes, lines), centres

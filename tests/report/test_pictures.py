@@ -1,0 +1,144 @@
+import warnings
+from itertools import pairwise
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from cases import SPRINKLER, sprinkler_data
+from matplotlib.patches import Circle, FancyBboxPatch, PathPatch, Polygon
+
+import dagwright as dw
+from dagwright.graph.structure import EDGE_TYPES
+from dagwright.result.evidence import Evidence
+
+DAG = dw.GraphStructure.from_edges(SPRINKLER)
+HOSTILE = ["<script>", "=1+1", 'a"b', "温度", "$x^$", "&lt;", "back\\"]
+
+
+def axes_of(picture):
+    return picture.figure.axes[0]
+
+
+def places(picture):
+    return {text.get_text(): np.array(text.get_position()) for text in axes_of(picture).texts}
+
+
+def patches(picture, kind):
+    return [patch for patch in axes_of(picture).patches if type(patch) is kind]
+
+
+def key(picture):
+    return [text.get_text() for text in axes_of(picture).get_legend().get_texts()]
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("g.svg", b"<?xml"), ("g.PNG", b"\x89PNG"), ("g.pdf", b"%PDF")]
+)
+def test_files_need_no_system_graphviz_and_repeat_exactly(name, start, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    DAG.plot(tmp_path / name)
+    DAG.plot().save(tmp_path / f"again-{name}")
+    assert (tmp_path / name).read_bytes().startswith(start)
+    assert (tmp_path / name).read_bytes() == (tmp_path / f"again-{name}").read_bytes()
+
+
+@pytest.mark.parametrize("order", [["a", "b"], ["b", "a"]])
+@pytest.mark.parametrize("type_", EDGE_TYPES)
+def test_each_mark_is_drawn_at_its_own_end(type_, order):
+    picture = dw.GraphStructure.from_edges([("a", "b", type_)], kind="pag", labels=order).plot()
+    drawn, at = {"a": 1, "b": 1}, places(picture)
+    marks = [(2, arrow.get_xy()[0]) for arrow in patches(picture, Polygon)]
+    for mark, point in marks + [(3, circle.center) for circle in patches(picture, Circle)]:
+        drawn[min(at, key=lambda name: np.linalg.norm(at[name] - point))] = mark
+    assert (drawn["a"], drawn["b"]) == EDGE_TYPES[type_][:2]
+
+
+@pytest.mark.parametrize("view", ["graph", "matrix"])
+def test_names_stay_text_in_the_svg_of_a_notebook(view):
+    with warnings.catch_warnings(action="error"):
+        svg = dw.GraphStructure.from_edges(pairwise(HOSTILE)).plot(view=view)._repr_svg_()
+    texts = {element.text for element in ElementTree.fromstring(svg).findall(".//{*}text")}
+    assert texts >= set(HOSTILE)
+
+
+def test_tiers_of_the_knowledge_run_downward_even_after_loading(tmp_path):
+    knowledge = dw.Knowledge(tiers=[["A"], ["C"], ["B", "D"], ["E"]])
+    dw.pc(sprinkler_data(), knowledge=knowledge).save(tmp_path / "r.json")
+    picture = dw.StructureOutput.load(tmp_path / "r.json").plot()
+    heights = [places(picture)[name][1] for name in "ACBDE"]
+    assert all(a < b for a, b in pairwise(heights))
+    assert key(picture) == ["tier 1", "tier 2", "tier 3", "tier 4"]
+
+
+def test_a_context_is_a_node_of_its_own():
+    data = sprinkler_data().assign(site=np.arange(1000) % 2)
+    picture = dw.fci_jci(data.assign(E=data["E"] + data["site"]), env="site").plot()
+    assert set(places(picture)) == {*"ABCDE", "site"}
+    assert key(picture) == ["context"]
+
+
+def test_stable_edges_are_wider():
+    shares = [0.5, 0.6, 0.7, 0.9, 1.0]
+    picture = dw.StructureOutput(DAG, {}, Evidence({"adjacent": shares})).plot()
+    assert all(
+        a.get_linewidth() < b.get_linewidth() for a, b in pairwise(patches(picture, PathPatch))
+    )
+
+
+def test_a_comparison_counts_what_shd_counts():
+    truth = dw.GraphStructure.from_edges(["BA", "AC", "BD", "CD", "AE", "BE"], labels="EDCBA")
+    assert key(DAG.plot(reference=truth)) == [
+        "same (3)",
+        "marks differ (1)",
+        "extra (1)",
+        "missing (2)",
+    ]
+    assert dw.metrics.shd(DAG, truth) == 1 + 1 + 2
+
+
+def test_a_large_graph_becomes_a_matrix_or_a_neighbourhood():
+    chain = dw.GraphStructure.from_edges(pairwise(range(1200)))
+    (cells,) = axes_of(chain.plot()).collections
+    assert cells.get_offsets().tolist() == [[at + 1, at] for at in range(1199)]
+    assert set(places(chain.plot(around=7, radius=2))) == set("56789")
+    with pytest.raises(ValueError, match="at most 1,000 nodes"):
+        chain.plot(view="graph")
+
+
+def test_nodes_never_overlap():
+    picture = dw.simulate.random_dag(40, 2, seed=0).plot()
+    boxes = [box.get_bbox() for box in patches(picture, FancyBboxPatch)]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 40
+
+
+def test_a_lag_graph_in_summary_and_unrolled():
+    links = [("x", 1, "x"), ("x", 1, "y"), ("x", 2, "y"), ("y", 0, "z"), ("z", 1, "y")]
+    graph = dw.LaggedGraph.from_links(links)
+    assert sorted(text.get_text() for text in axes_of(graph.plot()).texts) == [
+        "1",
+        "1",
+        "1,2",
+        *"xyz",
+    ]
+    window = graph.plot(view="window")
+    (then, row), (now, same_row) = places(window)["x[t-2]"], places(window)["x"]
+    assert then < now and row == same_row
+    assert len(patches(window, Polygon)) == len(links)
+    assert key(graph.plot(reference=dw.LaggedGraph.from_links(links[:2] + links[3:])))[:2] == [
+        "same (4)",
+        "extra (1)",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"path": "graph.bmp"}, "must end in one of"),
+        ({"view": "tree"}, "view must be one of"),
+        ({"view": "window"}, "needs a time-series graph"),
+        ({"around": "a"}, "around names unknown columns: 'a'"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(ValueError, match=message):
+        DAG.plot(**options)
