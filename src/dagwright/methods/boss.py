@@ -1,7 +1,7 @@
 """Best order score search."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 from dagwright.data.table import Table
 from dagwright.knowledge import Knowledge
@@ -15,6 +15,10 @@ from dagwright.scores.interface import Options
 from dagwright.scores.targets import with_targets
 from dagwright.search.order import DEFAULT_RESTARTS, search_orders
 
+Average = Annotated[
+    bool, arg.Option("Give the graph that plausible orders agree on, not the best-scoring one.")
+]
+
 
 @arg.checked
 def boss(
@@ -23,6 +27,7 @@ def boss(
     score: arg.ScoreChoice = None,
     penalty: arg.Penalty = None,
     restarts: arg.Restarts = None,
+    average: Average = False,
     max_parents: arg.MaxParents = None,
     env: arg.Env = None,
     targets: arg.Targets = None,
@@ -36,12 +41,13 @@ def boss(
     """Learn a CPDAG by searching the orders of the variables, assuming that no cause is hidden.
 
     This is BOSS (Andrews et al., 2023) with annealed restarts. With `knowledge`, or with `env` and
-    the `targets` that each domain intervened on, the result is an MPDAG.
+    the `targets` that each domain intervened on, the result is an MPDAG. `average=True`, as in
+    `discover`, makes fewer errors around hubs and takes several times as long.
     """
     watch = Watch(n_jobs, progress, time_limit)
     table, interventions = with_targets(data, env, targets, categorical)
     options = Options(penalty, interventions, max_parents)
-    return learn_by_orders(table, score, options, restarts, knowledge, seed, watch)
+    return learn_by_orders(table, score, options, restarts, knowledge, seed, watch, average)
 
 
 def learn_by_orders(
@@ -52,11 +58,14 @@ def learn_by_orders(
     knowledge: Knowledge | None,
     seed: int | None,
     watch: Watch,
+    average: bool | None = None,
 ) -> StructureOutput:
+    """`average=None` averages where the score and its penalty are Dagwright's own choice."""
     constraints = knowledge and knowledge.resolve(table.labels, table.n_variables)
     restarts, seed = DEFAULT_RESTARTS if restarts is None else int(restarts), resolve_seed(seed)
-    bound, dag = search_orders(
-        make_score(table, score, options), constraints, restarts, seed, watch
-    )
-    metadata = {"algorithm": "boss", "restarts": restarts, "seed": seed}
+    bound = make_score(table, score, options)
+    if average is None:
+        average = bound.options.penalty is None and restarts > 0
+    bound, dag = search_orders(bound, constraints, restarts, seed, watch, average=average)
+    metadata = {"algorithm": "boss", "restarts": restarts, "average": bool(average), "seed": seed}
     return as_result(bound, dag.parents, constraints, watch, metadata)

@@ -3,11 +3,8 @@
 import math
 from typing import Any
 
-import numpy as np
-
-from dagwright.graph.marks import ARROW, KNOWN, TAIL
-from dagwright.graph.skeleton import Skeleton
-from dagwright.graph.structure import GraphStructure
+from dagwright.graph.marks import KNOWN
+from dagwright.graph.structure import GraphStructure, Kind
 from dagwright.knowledge import Constraints
 from dagwright.numerics.lists import Lists
 from dagwright.result.evidence import Evidence
@@ -16,7 +13,7 @@ from dagwright.result.output import StructureOutput
 from dagwright.runtime.jit import Array
 from dagwright.runtime.watch import Watch
 from dagwright.scores.interface import Score
-from dagwright.search.background import background_of
+from dagwright.search.classes import Classes
 
 
 def as_result(
@@ -28,21 +25,13 @@ def as_result(
 ) -> StructureOutput:
     """The class of the DAG with these parents, narrowed by knowledge and by known targets."""
     table, interventions = score.table, score.options.interventions
-    d, edges = table.n_variables, np.column_stack([parents.items, parents.owners()])
-    known = background_of(constraints, d).marks
-    by_target = np.zeros(len(edges), bool)
+    classes = Classes(score, constraints)
+    skeleton = classes.of(parents)
+    edges, by_target = skeleton.edges, classes.by_target(skeleton.edges)
+    kind: Kind = "cpdag" if skeleton.known is None else "mpdag"
+    structure = GraphStructure(skeleton.marks(), kind, table.labels)
     if interventions is not None:
-        known = np.zeros((d, d), np.int8) if known is None else known
-        group = interventions.groups()[0]
-        by_target = (group[edges[:, 0]] != group[edges[:, 1]]) & (known[tuple(edges.T)] == 0)
-        known[edges[by_target], edges[by_target, ::-1]] = TAIL, ARROW
         metadata["targets"] = interventions.described(table.names)
-    skeleton = Skeleton(np.arange(d), edges, hidden=False, known=known)
-    skeleton.graph.set_ends(edges, np.array([TAIL, ARROW]))
-    skeleton.generalise()
-    structure = GraphStructure(
-        skeleton.marks(), "cpdag" if known is None else "mpdag", table.labels
-    )
     metadata |= {**score_metadata(score, parents), "cut_short": watch.cut_short}
     rules, gains = skeleton.rules(), score.edge_gains(parents)
     weights = score.weights

@@ -3,7 +3,6 @@
 import numpy as np
 
 from dagwright.data.table import Table
-from dagwright.numerics.contingency import log_counts
 from dagwright.numerics.level_bits import packed_levels
 from dagwright.scores.counts import Tables
 from dagwright.scores.interface import Options, Score
@@ -28,7 +27,14 @@ class CategoricalScore(Score):
         words = np.random.default_rng(0).integers(1, 1 << 62, len(codes))
         bits = packed_levels(codes, levels)
         self.core = Tables(
-            codes, levels, *bits, words, d + group, log_counts(n), prior_rows, self.costs()
+            codes,
+            levels,
+            *bits,
+            words,
+            d + group,
+            np.log(np.maximum(np.arange(n + 1.0), 1.0)),
+            prior_rows,
+            self.costs(),
         )
 
     def costs(self, n_edges: int | None = None) -> Costs:

@@ -21,7 +21,16 @@ from dagwright.scores.interface import (
     workspace,
 )
 from dagwright.scores.moments import moments_of
-from dagwright.scores.penalty import Costs, cost_of_family, cost_of_pair, cost_of_size
+from dagwright.scores.penalty import (
+    Costs,
+    cost_of_edge,
+    cost_of_family,
+    cost_of_pair,
+    cost_of_size,
+    learned_price,
+)
+
+_MARGIN = 1.0  # the least that the default asks of an edge beyond the BIC and its prior odds
 
 
 class Regressions(NamedTuple):
@@ -34,6 +43,8 @@ class Regressions(NamedTuple):
 
 
 class GaussianScore(Score):
+    overcharge = math.log(2 * math.pi)  # which the BIC leaves out
+
     def __init__(self, table: Table, options: Options) -> None:
         super().__init__(table, options)
         self._moments = moments = moments_of(table, options.interventions)
@@ -43,6 +54,15 @@ class GaussianScore(Score):
     @property
     def edge_price(self) -> float:
         return _cost_of_next(self.core.costs, 0)
+
+    def _costs_for(self, parents: Lists) -> Costs:
+        d, price, bic = self.table.n_variables, self.edge_price, self.core.costs.per_parameter
+        if not self.max_parents:
+            return self.core.costs
+        least = cost_of_edge(d, len(parents.items)) + _MARGIN
+        return self._costs(
+            max(least, learned_price(self.edge_gains(parents) + price, price, d) - bic)
+        )
 
     def _dependence(self, watch: Watch) -> Array:
         matrix = self.core.matrices[0] if len(self.core.rows) == 1 else self.core.matrices.mean(0)
@@ -65,11 +85,6 @@ def _workspace(core: Regressions) -> Factor:
 
 
 @step
-def _regress(core: Regressions, work: Factor, node: int, parents: Array, size: int) -> float:
-    return regress(core.matrices, core.group[node], work, node, parents, size)
-
-
-@step
 def _cost_of_next(costs: Costs, size: int) -> float:
     return costs.per_parameter + costs.by_size[size + 1] - costs.by_size[size]
 
@@ -86,7 +101,8 @@ def _fit_gain(rows: float, own: float, other: float, shared: float) -> float:
 def _local_score(core: Regressions, work: Factor, node: int, parents: Array, size: int) -> float:
     if cost_of_size(core.costs, size) == math.inf:
         return -math.inf
-    fit = -core.rows[core.group[node]] * math.log(_regress(core, work, node, parents, size))
+    group = core.group[node]
+    fit = -core.rows[group] * math.log(regress(core.matrices, group, work, node, parents, size))
     return fit - size * core.costs.per_parameter - cost_of_family(core.costs, node, parents, size)
 
 
@@ -106,7 +122,8 @@ def _gains_of_adding(
             gains[i] = -math.inf
         return
     matrix, rows = core.matrices[core.group[node]], core.rows[core.group[node]]
-    own, cost = _regress(core, work, node, parents, size), _cost_of_next(core.costs, size)
+    own = regress(core.matrices, core.group[node], work, node, parents, size)
+    cost = _cost_of_next(core.costs, size)
     for i in range(count):
         candidate = candidates[i]
         shared = matrix[node, candidate]
@@ -124,7 +141,8 @@ def _gains_of_removing(
         for k in range(size):
             gains[k] = math.inf if cost_of_size(core.costs, size - 1) < math.inf else 0.0
         return
-    own, precision = _regress(core, work, node, parents, size), work.short
+    own = regress(core.matrices, core.group[node], work, node, parents, size)
+    precision = work.short
     for k in range(size):
         precision[k] = 0.0
         for j in range(k + 1):
@@ -149,7 +167,8 @@ def _improving_parents(
     matrix, rows = core.matrices[core.group[node]], core.rows[core.group[node]]
     if cost_of_size(core.costs, size + 1) == math.inf or rows == 0:
         return 0
-    own, cost = _regress(core, work, node, parents, size), _cost_of_next(core.costs, size)
+    own = regress(core.matrices, core.group[node], work, node, parents, size)
+    cost = _cost_of_next(core.costs, size)
     long, d = work.long, len(work.long)
     for k in range(work.counts[2], size):
         combine(matrix, parents, k + 1, work.inverse[k], long)

@@ -24,6 +24,8 @@ from dagwright.runtime.watch import Watch
 from dagwright.scores.penalty import MOST_PARENTS, Costs, cost_of_edge, costs_by_size
 from dagwright.scores.targets import Interventions
 
+_SAME_COST = 0.5  # a smaller change in an edge's cost is not worth another search
+
 
 class Options(NamedTuple):
     """The method's arguments that a score may need."""
@@ -107,6 +109,8 @@ class Score:
     is_equivalent = True  # whether equivalent DAGs score the same, without interventions
     threads: int | None = None  # the most that may call it at once
     seconds = 1e-8  # a rough cost of one gain, to decide on threads and warnings
+    adaptations = 1  # how often a search should adapt the score and climb again
+    overcharge = 0.0  # what the cost of an edge's parameters exceeds its Occam factor by
     _inflation: Array | None = None  # of each pair's chance gains, where values are missing
     _parameters: Any = 1.0  # that each pair's edge takes
 
@@ -118,9 +122,12 @@ class Score:
 
     def costs(self, n_edges: int | None = None) -> Costs:
         """The user's penalty, or else the default for a graph with about this many edges."""
+        return self._costs(cost_of_edge(self.table.n_variables, n_edges))
+
+    def _costs(self, per_edge: float) -> Costs:
         n, d, penalty = self.table.n_rows, self.table.n_variables, self.options.penalty
         if penalty is None:
-            per_edge, per_parameter = cost_of_edge(d, n_edges), math.log(n)
+            per_parameter = math.log(n)
             by_size = costs_by_size(per_edge, per_parameter, n, self.max_parents)
         else:
             per_parameter = penalty * math.log(n)
@@ -134,9 +141,13 @@ class Score:
         """The score whose default penalty suits a graph like this one, or itself if that is so."""
         if self.options.penalty is not None:
             return self
-        other = copy.copy(self)
-        other.core = self.core._replace(costs=self.costs(len(parents.items)))
-        return other
+        costs, other = self._costs_for(parents), copy.copy(self)
+        other.core = self.core._replace(costs=costs)
+        same = np.allclose(costs.by_size[:2], self.core.costs.by_size[:2], 0, _SAME_COST)
+        return self if same else other
+
+    def _costs_for(self, parents: Lists) -> Costs:
+        return self.costs(len(parents.items))
 
     @property
     def edge_price(self) -> float:

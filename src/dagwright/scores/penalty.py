@@ -9,6 +9,8 @@ from dagwright.runtime.jit import Array, step
 
 MOST_PARENTS = 500
 _USUAL_DEGREE = 3.0
+_WINDOW = 1.5  # in standard errors
+_CAUTION = 2.0  # as a search has several chances at each pair, and a false edge misdirects others
 
 
 class Costs(NamedTuple):
@@ -42,6 +44,21 @@ def cost_of_edge(n_variables: int, n_edges: float | None = None) -> float:
     edges = n_variables * _USUAL_DEGREE / 2 if n_edges is None else n_edges
     pairs = n_variables * (n_variables - 1) / 2
     return 2 * math.log(max((pairs - edges + 1) / (edges + 1), 1.0))
+
+
+def learned_price(strengths: Array, floor: float, n_variables: int) -> float:
+    """The price at which a linear edge is as likely to be chance as to be real.
+
+    `strengths` are the edges' likelihood-ratio statistics, all kept for being above `floor`. The
+    density of real edges is counted just above that, less what chance puts there, and compared with
+    the known density of chance: a local false discovery rate (Efron et al., 2001).
+    """
+    apart = max(n_variables * (n_variables - 1) / 2 - len(strengths), 1.0)
+    lowest = math.sqrt(floor + 1)
+    above = np.sqrt(strengths[strengths > lowest**2]) - lowest
+    chance = apart * math.erfc(lowest / math.sqrt(2)) * lowest / (lowest + 1 / _WINDOW)
+    density = (max(np.exp(-above / _WINDOW).sum() - chance, 0.0) + 0.5) / _WINDOW
+    return 2 * math.log(apart * math.sqrt(2 / math.pi) / density) + _CAUTION
 
 
 def costs_by_size(per_edge: float, per_parameter: float, n_rows: int, most: int) -> Array:

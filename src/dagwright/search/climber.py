@@ -1,6 +1,6 @@
 """One thread's order search: descends to a local optimum, or wanders under heat."""
 
-from typing import Any
+import itertools
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from dagwright.runtime.signals import should_stop
 from dagwright.scores.interface import Score
 from dagwright.search.crossover import Dag
 from dagwright.search.families import ENTRIES, FULL, PARENTS, POOLED, SIZE, TOLERANCE, Families
-from dagwright.search.reinsertion import Arrangement, arrange, reinsert
+from dagwright.search.reinsertion import Arrangement, Climate, reinsert
 
 _ENTRIES_PER_VARIABLE = 256
 _POOLED_PER_ENTRY = 32
@@ -31,25 +31,29 @@ class Climber:
 
     def start(self, order: Array, parents: Lists) -> None:
         """Take this order, and settle each family from these parents."""
-        while True:
-            self._state = Arrangement.of(order)
-            self.score.runnable(arrange)(*self._context(), *parents, self.signals)
+        for attempt in itertools.count():
+            self._state = Arrangement.of(order, parents)
+            self._reinsert(order, np.empty((0, 2)), self.climate(0.0))
             if not self._families.counters[FULL]:
                 return
-            self._forget(must_grow=True)
+            self._forget(must_grow=attempt > 0)
 
-    def rescore(self, score: Score) -> None:
-        dag, self.score = self.dag(), score
-        self._families.slots.fill(0)
-        self._families.counters[:] = 1, 0, 0
-        self.start(dag.order, dag.parents)
+    def use(self, score: Score) -> None:
+        """Change to this score. A start must follow."""
+        if score is not self.score:
+            self.score, self._work = score, score.new_workspace()
+            self._families.slots.fill(0)
+            self._families.counters[:] = 1, 0, 0
 
-    def sweep(self, rng: np.random.Generator, heat: float) -> None:
+    def climate(self, heat: float) -> Climate:
+        return Climate(heat, self.score.edge_price, np.empty(0), 0.0)
+
+    def sweep(self, rng: np.random.Generator, climate: Climate) -> None:
         """Move every variable once."""
         nodes, chances = rng.permutation(self._ranking), rng.random((len(self._ranking), 2))
-        move, fresh = self.score.runnable(reinsert), False
-        while True:
-            done = move(*self._context(), nodes, chances, heat, self.score.edge_price, self.signals)
+        fresh = False
+        while not should_stop(self.signals):
+            done = self._reinsert(nodes, chances, climate)
             if not self._families.counters[FULL]:
                 return
             dag = self.dag()
@@ -59,23 +63,27 @@ class Climber:
 
     def descend(self, rng: np.random.Generator, patience: int) -> None:
         """Sweep until the score has stood still `patience` times. Ties move, to cross plateaus."""
-        total, idle = self.total(), 0
+        idle = 0
         while idle < patience and not should_stop(self.signals):
-            self.sweep(rng, 0.0)
-            before, total = total, self.total()
-            idle = 0 if total > before + 100 * TOLERANCE else idle + 1
-
-    def total(self) -> float:
-        return float(self._families.scores[self._state.entry].sum())
+            before = self._total()
+            self.sweep(rng, self.climate(0.0))
+            idle = 0 if self._total() > before + 100 * TOLERANCE else idle + 1
 
     def dag(self) -> Dag:
-        families, entry = self._families, self._state.entry
-        sizes, firsts = families.entries[entry, SIZE], families.entries[entry, PARENTS]
+        """The current graph; or the first one, unscored, if a stop came before it was settled."""
+        families, state = self._families, self._state
+        if not state.entry.all():
+            return Dag(state.order, state.first_parents, np.full(len(state.order), -np.inf))
+        sizes, firsts = families.entries[state.entry, SIZE], families.entries[state.entry, PARENTS]
         parents = Lists.gathered(firsts, firsts + sizes, families.pool)
-        return Dag(self._state.order.copy(), parents, families.scores[entry])
+        return Dag(state.order.copy(), parents, families.scores[state.entry])
 
-    def _context(self) -> tuple[Any, ...]:
-        return self.score.core, self._work, self._families, self._state
+    def _total(self) -> float:
+        return float(self._families.scores[self._state.entry].sum())
+
+    def _reinsert(self, nodes: Array, chances: Array, climate: Climate) -> int:
+        context = self.score.core, self._work, self._families, self._state
+        return self.score.runnable(reinsert)(*context, nodes, chances, climate, self.signals)
 
     def _forget(self, must_grow: bool) -> None:
         """Replace the full table. Whichever part ran out doubles, up to a limit."""

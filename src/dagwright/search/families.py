@@ -4,6 +4,7 @@ This makes stepwise regression a walk through a table, in the spirit of the grow
 Andrews et al. (2023). An entry says nothing of any order, so it serves all of them.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ class Families(NamedTuple):
     entries: Array
     scores: Array
     pool: Array
-    pool_gains: Array
+    pool_gains: Array  # what each variable in the pool brings to its family
     counters: Array
     words: Array
     rules: Array  # [node, parent]: 1 required, -1 forbidden; one row of zeros without knowledge
@@ -41,7 +42,7 @@ class Families(NamedTuple):
             np.zeros(2 << capacity.bit_length(), np.int32),
             np.empty(capacity, np.int64),
             np.empty((capacity, 6), np.int32),
-            np.empty(capacity),
+            np.zeros(capacity),
             np.empty(pooled, np.uint16),
             np.empty(pooled, np.float32),
             np.array([1, 0, 0]),
@@ -78,39 +79,71 @@ def _has_room(families: Families) -> bool:
 
 
 @step
-def _unpack(families: Families, entry: int, without: int) -> int:
-    """Copy the entry's parents, less one, to the scratch list. Returns their number."""
-    first, size = families.entries[entry, PARENTS], 0
-    for k in range(first, first + families.entries[entry, SIZE]):
-        families.parents[size] = families.pool[k]
-        size += families.pool[k] != without
-    return size
+def _unpack(families: Families, entry: int) -> int:
+    """Copy the entry's parents to the scratch list. Returns their number."""
+    first, size = families.entries[entry, PARENTS], families.entries[entry, SIZE]
+    for k in range(size):
+        families.parents[k] = families.pool[first + k]
+    return np.int64(size)
 
 
 @step
-def entry_of(core: Any, work: Any, families: Families, node: int, size: int) -> int:
-    """The entry of the node with the first `size` of the scratch parents; 0 if there is no room."""
-    parents, key = families.parents, families.words[0, node]
+def register(families: Families, node: int, parents: Array, size: int) -> int:
+    """The family's entry, or 0 if there is no room. A new one has NaN for its score."""
+    key = families.words[0, node]
     for k in range(size):
         key ^= families.words[1, parents[k]]
     slot = _slot_of(families, key)
     if families.slots[slot] or not _has_room(families):
-        return families.slots[slot]
+        return np.int64(families.slots[slot])
     entry, first = families.counters[ENTRIES], families.counters[POOLED]
     families.counters[ENTRIES], families.counters[POOLED] = entry + 1, first + size
-    families.slots[slot], families.keys[entry] = entry, key
-    families.scores[entry] = local_score(core, work, node, parents, size)
-    gains_of_removing(core, work, node, parents, size, families.gains)
-    worst, most = -1, np.float32(TOLERANCE)
+    families.slots[slot], families.keys[entry], families.scores[entry] = entry, key, np.nan
     for k in range(size):
         families.pool[first + k] = parents[k]
+    row = families.entries[entry]
+    row[NODE], row[PARENTS], row[SIZE], row[WANTED], row[N_WANTED] = node, first, size, -1, 0
+    return entry
+
+
+@step
+def _toggled(families: Families, entry: int, variable: int) -> int:
+    """The entry with one parent more or fewer, or 0 if there is no room."""
+    other = families.slots[_slot_of(families, families.keys[entry] ^ families.words[1, variable])]
+    if other:
+        return np.int64(other)
+    parents, before, size = families.parents, _unpack(families, entry), 0
+    for k in range(before):
+        parents[size] = parents[k]
+        size += parents[k] != variable
+    parents[size] = variable
+    return register(
+        families, np.int64(families.entries[entry, NODE]), parents, size + (size == before)
+    )
+
+
+@step
+def _score(core: Any, work: Any, families: Families, entry: int) -> None:
+    """Work out the family's score, and which parent it would most like to lose."""
+    row, size, parents = families.entries[entry], _unpack(families, entry), families.parents
+    node, worst, most = np.int64(row[NODE]), -1, np.float32(TOLERANCE)
+    families.scores[entry] = local_score(core, work, node, parents, size)
+    gains_of_removing(core, work, node, parents, size, families.gains)
+    for k in range(size):
         gain = np.float32(families.gains[k])
+        families.pool_gains[row[PARENTS] + k] = -gain
         better = gain > most or (gain == most and families.rank[parents[k]] < families.rank[worst])
         if better and rule_for(families, node, parents[k]) <= 0:
             worst, most = parents[k], gain
-    row = families.entries[entry]
-    row[NODE], row[PARENTS], row[SIZE], row[WORST] = node, first, size, worst
-    row[WANTED], row[N_WANTED] = -1, 0
+    row[WORST] = worst
+
+
+@step
+def entry_of(core: Any, work: Any, families: Families, node: int, size: int) -> int:
+    """The scored entry of the node with the first `size` of the scratch parents, or 0."""
+    entry = register(families, node, families.parents, size)
+    if entry and math.isnan(families.scores[entry]):
+        _score(core, work, families, entry)
     return entry
 
 
@@ -120,27 +153,13 @@ def list_wanted(core: Any, work: Any, families: Families, entry: int) -> None:
     row = families.entries[entry]
     if row[WANTED] >= 0 or not _has_room(families):
         return
-    node, size, found = np.int64(row[NODE]), _unpack(families, entry, np.int64(-1)), families.found
+    node, size, found = np.int64(row[NODE]), _unpack(families, entry), families.found
     count = improving_parents(core, work, node, families.parents, size, found, families.gains)
     row[WANTED] = end = families.counters[POOLED]
     for i in range(count):
         families.pool[end], families.pool_gains[end] = found[i], families.gains[i]
         end += families.gains[i] > TOLERANCE and rule_for(families, node, found[i]) >= 0
     row[N_WANTED], families.counters[POOLED] = end - row[WANTED], end
-
-
-@step
-def _toggled(core: Any, work: Any, families: Families, entry: int, variable: int) -> int:
-    """The entry with one parent more or fewer, or the same entry if there is no room."""
-    other = families.slots[_slot_of(families, families.keys[entry] ^ families.words[1, variable])]
-    if other:
-        return np.int64(other)
-    size = _unpack(families, entry, variable)
-    if size == families.entries[entry, SIZE]:
-        families.parents[size] = variable
-        size += 1
-    made = entry_of(core, work, families, np.int64(families.entries[entry, NODE]), size)
-    return np.int64(made) if made else entry
 
 
 @step
@@ -162,15 +181,16 @@ def settle(
 
     Parents come from the variables whose position is below `bound`.
     """
-    if lost >= 0:
-        entry = _toggled(core, work, families, entry, lost)
-    while True:
-        change = np.int64(families.entries[entry, WORST])
-        if change < 0:
+    other, forced = _toggled(families, entry, lost) if lost >= 0 else entry, True
+    while other:
+        if math.isnan(families.scores[other]):
+            _score(core, work, families, other)
+        moved, forced = forced or families.scores[other] > families.scores[entry], False
+        entry = other if moved else entry
+        change = np.int64(families.entries[entry, WORST]) if moved else -1
+        if change < 0 and families.entries[entry, WANTED] < 0:
             list_wanted(core, work, families, entry)
+        if change < 0 and moved:
             change = _most_wanted(families, entry, position, bound)
-        other = _toggled(core, work, families, entry, change) if change >= 0 else entry
-        if not families.scores[other] > families.scores[entry]:
-            list_wanted(core, work, families, entry)
-            return entry
-        entry = other
+        other = _toggled(families, entry, change) if change >= 0 else 0
+    return entry

@@ -11,17 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dagwright.numerics.bitsets import empty_sets, has, toggle
+from dagwright.numerics.lists import Lists
 from dagwright.runtime.jit import Array, kernel, step
 from dagwright.runtime.signals import should_stop
 from dagwright.search.families import (
     FULL,
     N_WANTED,
+    NODE,
     PARENTS,
     SIZE,
     TOLERANCE,
     WANTED,
     Families,
-    entry_of,
+    register,
     rule_for,
     settle,
 )
@@ -36,19 +38,42 @@ class Arrangement(NamedTuple):
 
     order: Array
     position: Array
-    entry: Array
+    entry: Array  # 0 until the family has been settled from `first_parents`
+    first_parents: Lists
     interested: Array  # for each variable, the set of those that have or want it as a parent
     swaps: Array  # scratch: the swaps of one walk, by the position passed
     changes: Array  # scratch: the change in score after each
 
     @staticmethod
-    def of(order: Array) -> "Arrangement":
+    def of(order: Array, parents: Lists) -> "Arrangement":
         d = len(order)
-        swaps = np.empty((d + 2, 3), np.int64)
+        scratch = np.empty((d + 2, 3), np.int64), np.empty(d + 2)
         entry = np.zeros(d, np.int64)
         return Arrangement(
-            order.copy(), order.argsort(), entry, empty_sets(d, d), swaps, np.empty(d + 2)
+            order.copy(), order.argsort(), entry, parents, empty_sets(d, d), *scratch
         )
+
+
+class Climate(NamedTuple):
+    """How freely variables move. Places are drawn with odds exp(score / heat); no heat takes a best.
+
+    When places are compared, an edge between a and b earns `rebates[a] + rebates[b]`, up to
+    `most_rebate` and up to its own gain. That does not enter the choice of parents.
+    """
+
+    heat: float
+    price: float  # of a needless edge, which sets how far a walk goes downhill
+    rebates: Array
+    most_rebate: float
+
+
+@step
+def _worth(families: Families, climate: Climate, entry: int) -> float:
+    row, total = families.entries[entry], families.scores[entry]
+    for i in range(row[PARENTS], row[PARENTS] + (row[SIZE] if climate.most_rebate else 0)):
+        rebate = climate.rebates[row[NODE]] + climate.rebates[families.pool[i]]
+        total += min(rebate, climate.most_rebate, families.pool_gains[i])
+    return total
 
 
 @step
@@ -84,15 +109,23 @@ def _walk(
     node: int,
     way: int,
     index: int,
-    price: float,
+    climate: Climate,
 ) -> int:
     """Record the swaps that matter from `index` on, towards one end. Returns the last one's index.
 
     The last is where the walk ended, and is never made: the order's end, a required edge, or the
-    first swap after the score has fallen far below its best, in units of an edge's `price`.
+    first swap after the score has fallen far below its best. With `way` 0 the variable stays, and
+    only settles its first family.
     """
-    order, position, scores = state.order, state.position, families.scores
+    order, position = state.order, state.position
     home, entry, change, best = position[node], state.entry[node], 0.0, 0.0
+    if way == 0:
+        start, items = state.first_parents
+        entry = register(families, node, items[start[node] :], start[node + 1] - start[node])
+        if entry:
+            entry = settle(core, work, families, entry, np.int64(-1), position, home)
+        _assign(families, state, node, 0 if families.counters[FULL] else entry)
+        return index
     position[node] = len(order) if way > 0 else -1
     at, own_next = home + way, _nearest(families, state, entry, home, way)
     while 0 <= at < len(order):
@@ -102,7 +135,7 @@ def _walk(
             cause, effect = (node, other) if way > 0 else (other, node)
             own, theirs = entry, state.entry[other]
             slack = _SLACK + families.entries[own, SIZE] + families.entries[theirs, SIZE]
-            if change < best - slack * price or rule_for(families, effect, cause) > 0:
+            if change < best - slack * climate.price or rule_for(families, effect, cause) > 0:
                 break
             if at == own_next:
                 lost = other if way < 0 else -1
@@ -111,7 +144,10 @@ def _walk(
             if interested:
                 lost = node if way > 0 else -1
                 theirs = settle(core, work, families, theirs, lost, position, at)
-            change += scores[own] - scores[entry] + scores[theirs] - scores[state.entry[other]]
+            change += _worth(families, climate, own) - _worth(families, climate, entry)
+            change += _worth(families, climate, theirs) - _worth(
+                families, climate, state.entry[other]
+            )
             entry, best = own, max(best, change)
             swap = state.swaps[index]
             swap[_PASSED], swap[_OWN], swap[_OTHER], state.changes[index] = at, own, theirs, change
@@ -122,13 +158,25 @@ def _walk(
 
 
 @step
-def _choose(changes: Array, first: int, last: int, heat: float, chance: float) -> int:
-    """Draw one of `first` to `last` by its score. Without heat, it is one of the best."""
-    best, total = 0.0, 0.0
+def _span(swaps: Array, middle: int, index: int) -> tuple[int, int]:
+    """The first and last position that lie past this swap, and before the next that matters."""
+    low = swaps[index, _PASSED] if index > middle else swaps[index - 1, _PASSED] + 1
+    high = swaps[index, _PASSED] if index < middle else swaps[index + 1, _PASSED] - 1
+    return low, high
+
+
+@step
+def _choose(
+    state: Arrangement, middle: int, first: int, last: int, heat: float, chance: float
+) -> int:
+    """Draw one of the swaps `first` to `last`, by its score and its number of positions."""
+    changes, best, total = state.changes, 0.0, 0.0
     for i in range(first, last + 1):
         best = max(best, changes[i])
     for i in range(first, last + 1):
-        total += math.exp(min(changes[i] - best + TOLERANCE, 0.0) / (heat + 1e-12))
+        low, high = _span(state.swaps, middle, i)
+        odds = math.exp(min(changes[i] - best + TOLERANCE, 0.0) / (heat + 1e-12))
+        total += odds * (high - low + 1)
         changes[i] = total
     for i in range(first, last):
         if changes[i] > chance * total:
@@ -146,8 +194,7 @@ def _move(families: Families, state: Arrangement, node: int, chosen: int, chance
         _assign(families, state, order[swaps[index, _PASSED]], swaps[index, _OTHER])
     if chosen != middle:
         _assign(families, state, node, swaps[chosen, _OWN])
-    low = swaps[chosen, _PASSED] if chosen > middle else swaps[chosen - 1, _PASSED] + 1
-    high = swaps[chosen, _PASSED] if chosen < middle else swaps[chosen + 1, _PASSED] - 1
+    low, high = _span(swaps, middle, chosen)
     target = low + int(chance * (high - low + 1))
     way = 1 if target > home else -1
     for at in range(home, target, way):
@@ -164,45 +211,24 @@ def reinsert(
     state: Arrangement,
     nodes: Array,
     chances: Array,
-    heat: float,
-    price: float,
+    climate: Climate,
     signals: Array,
 ) -> int:
-    """Move each of `nodes` in turn. Returns how many were moved before a stop or a full table."""
+    """Move each of `nodes` in turn, or settle its first family if it has none yet.
+
+    Returns how many were done before a stop or a full table.
+    """
     for i in range(len(nodes)):
-        node = nodes[i]
+        node, stays = nodes[i], not state.entry[nodes[i]]
         middle, first, last = state.position[node] + 1, 0, 0
         state.changes[middle] = 0.0
-        for way in range(-1, 2, 2):
-            first, last = last, _walk(core, work, families, state, node, way, middle + way, price)
-        if families.counters[FULL] or should_stop(signals):
-            return i
-        chosen = _choose(state.changes, first + 1, last - 1, heat, chances[i, 0])
-        _move(families, state, node, chosen, chances[i, 1])
-    return len(nodes)
-
-
-@kernel
-def arrange(
-    core: Any,
-    work: Any,
-    families: Families,
-    state: Arrangement,
-    start: Array,
-    items: Array,
-    signals: Array,
-) -> int:
-    """Give each variable these parents, and settle them. Returns how many were done."""
-    for node in range(len(state.order)):
-        size = start[node + 1] - start[node]
-        for k in range(size):
-            families.parents[k] = items[start[node] + k]
-        entry = np.int64(entry_of(core, work, families, node, size))
-        if entry and not should_stop(signals):
-            entry = settle(
-                core, work, families, entry, np.int64(-1), state.position, state.position[node]
-            )
+        for way in range(0 if stays else -1, 2, 2):
+            first, last = last, _walk(core, work, families, state, node, way, middle + way, climate)
         if families.counters[FULL]:
-            return node
-        _assign(families, state, node, entry)
-    return len(state.order)
+            return i
+        if not stays:
+            chosen = _choose(state, middle, first + 1, last - 1, climate.heat, chances[i, 0])
+            _move(families, state, node, chosen, chances[i, 1])
+        if should_stop(signals):
+            return i + 1
+    return len(nodes)
