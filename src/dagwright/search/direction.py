@@ -5,17 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dagwright.numerics.kernel_features import standardized
 from dagwright.numerics.tails import log_chi2_tail, log_normal_tails
 from dagwright.runtime.jit import Array
 from dagwright.search.noise_models import LEAST_NOISE, NoiseModel
 
 # Each cost's typical difference between the directions, and its weight in the vote. Both come from
 # simulated pairs alone: `python -m benchmarks.pair_weights` prints them.
-SCALES = np.array([0.29, 0.6, 0.47, 0.99, 0.23, 0.14, 0.29, 0.56, 0.51, 0.2])
-WEIGHTS = np.array([0.64, 0.94, 0.9, 0.76, 0.0, 1.28, 0.68, 0.61, 0.42, 1.6])
+SCALES = np.array([0.29, 0.6, 0.47, 0.99, 0.14, 0.29, 0.56, 0.51, 0.2])
+WEIGHTS = np.array([0.64, 0.94, 0.9, 0.76, 1.28, 0.68, 0.61, 0.42, 1.6])
 
 _CONFIDENT = 0.75
-_LEVEL = 0.01
+_CLEAN_ODDS = 1.5  # the least log odds for a direction in which alone a simple model fits
+_PASSES, _FAILS, _FAILS_UTTERLY = math.log(0.005), math.log(0.002), math.log(1e-15)
+_CURVE_GAIN, _SPREAD_GAIN = 6.0, 3.0  # log likelihoods that chance can explain
+_LOSS_MARGIN = 0.03
 _FEWEST_VALUES = 4
 _CLEAR_RATIO = 10.0  # of two p-values
 _ROUGH_RATIO = 3.0  # of two sizes of dependence
@@ -32,30 +36,42 @@ class Verdict(NamedTuple):
 def additive_verdict(forward: NoiseModel, backward: NoiseModel, alpha: float) -> Verdict:
     """The rule of Hoyer et al. (2009): keep the direction whose residuals are independent."""
     lean = forward.additive.log_p - backward.additive.log_p
-    better, worse = (forward.additive, backward.additive)[:: 1 if lean >= 0 else -1]
-    if worse.log_p < math.log(alpha) <= better.log_p and abs(lean) > math.log(_CLEAR_RATIO):
-        return Verdict(lean, True, "additive noise fits in this direction only")
-    if better.log_p >= math.log(alpha / _CLEAR_RATIO) and abs(lean) <= math.log(_CLEAR_RATIO):
+    better, worse = (forward, backward) if lean >= 0 else (backward, forward)
+    if better.additive.log_p >= math.log(alpha / _CLEAR_RATIO):
+        if worse.additive.log_p < math.log(alpha) and abs(lean) > math.log(_CLEAR_RATIO):
+            return Verdict(lean, True, "additive noise fits far better in this direction")
         return Verdict(lean, False, "additive noise fits about as well in both directions")
-    if worse.log_p >= math.log(alpha):
-        return Verdict(lean, False, "additive noise fits in both directions")
-    if better.log_p >= math.log(alpha / _CLEAR_RATIO) or worse.size > _ROUGH_RATIO * better.size:
+    # With many rows the least misfit is significant. But a varying spread misleads this rule.
+    is_smaller = worse.additive.size > _ROUGH_RATIO * better.additive.size
+    if is_smaller and better.scaled.log_p > worse.scaled.log_p:
         return Verdict(lean, True, "additive noise fits only roughly, but far better this way")
     return Verdict(lean, False, "additive noise fits in neither direction; try cause_effect")
 
 
 def voted_verdict(forward: NoiseModel, backward: NoiseModel, distinct: int) -> Verdict:
-    """A weighted vote of all the costs. Its lean is the log odds, as on simulated pairs."""
+    """A weighted vote of all the costs, unless a simple model fits in one direction only.
+
+    The lean is the log odds, as on simulated pairs. `distinct` counts a variable's fewest values.
+    """
     lean = float(WEIGHTS @ np.tanh((costs(backward) - costs(forward)) / SCALES))
     if distinct < _FEWEST_VALUES:
         return Verdict(lean, False, f"a variable takes only {distinct} values")
+    for sign, model, other in ((1, forward, backward), (-1, backward, forward)):
+        fits = model.additive.log_p > _PASSES and model.spread_gain < _SPREAD_GAIN
+        if not fits or other.additive.log_p > _FAILS:
+            continue
+        is_line = model.linear.log_p > _PASSES and model.curve_gain < _CURVE_GAIN
+        is_as_likely = _log_loss(model) < _log_loss(other) + _LOSS_MARGIN
+        overrules = is_as_likely and (is_line or other.additive.log_p < _FAILS_UTTERLY)
+        if overrules or sign * lean > 0:
+            reason = f"a {'line' if is_line else 'curve'} plus noise fits in this direction only"
+            return Verdict(sign * max(sign * lean, _CLEAN_ODDS), True, reason)
+        return Verdict(lean, False, "additive noise and noise of varying spread disagree")
     if _is_linear_gaussian(forward, backward):
-        return Verdict(
-            lean, False, "the pair looks linear and Gaussian, which fits both directions"
-        )
+        return Verdict(lean, False, "the pair looks linear and Gaussian, which fits either way")
     if confidence(lean) < _CONFIDENT:
         return Verdict(lean, False, "the evidence for the two directions is too close")
-    return Verdict(lean, True, f"the noise is simpler this way (confidence {confidence(lean):.2f})")
+    return Verdict(lean, True, "the noise is smaller and more nearly independent in this direction")
 
 
 def confidence(lean: float) -> float:
@@ -64,7 +80,7 @@ def confidence(lean: float) -> float:
 
 def costs(model: NoiseModel) -> Array:
     """Measures that each tend to be lower in the causal direction than in the other."""
-    cause, log_spread = _entropy(model.cause), np.log(model.spread).mean()
+    log_spread = np.log(model.spread).mean()
     log_range = math.log(np.ptp(model.effect) + LEAST_NOISE)
     tests = (model.linear, model.additive, model.scaled)
     return np.array(
@@ -72,17 +88,20 @@ def costs(model: NoiseModel) -> Array:
             # How far the cause is from independent of the noise, in each of the three models.
             *(-math.exp(test.log_p / 6) for test in tests),
             math.log(model.scaled.size + 3 / len(model.cause)),
-            # The likelihood, with any density for the cause and the noise (Kpotufe et al., 2014).
-            cause + _entropy(model.residuals),
-            cause + _entropy(model.noise) + log_spread,
-            # The size of the noise, against the effect's spread and range (Blöbaum et al., 2018).
+            _log_loss(model),
+            # The size of the noise, against the effect's spread and range.
             log_spread,
             log_spread - log_range,
             math.log(model.residuals.std() + LEAST_NOISE) - log_range,
-            # A curve tends to carry the effect further from Gaussian (Janzing et al., 2012).
-            -cause,
+            # A curve tends to carry the effect further from Gaussian.
+            -_entropy(model.cause),
         ]
     )
+
+
+def _log_loss(model: NoiseModel) -> float:
+    """Minus the log likelihood of a row, with any density for the cause and for the noise."""
+    return _entropy(model.cause) + _entropy(model.noise) + float(np.log(model.spread).mean())
 
 
 def _entropy(values: Array) -> float:
@@ -95,10 +114,9 @@ def _entropy(values: Array) -> float:
 
 def _is_linear_gaussian(forward: NoiseModel, backward: NoiseModel) -> bool:
     """Whether neither Mardia's tests of normality nor a test of either line's residuals object."""
-    x, y, n = forward.cause, forward.effect, len(forward.cause)
-    e = y - (x @ y / n) * x
-    e /= e.std() + 1e-300
+    x, n = forward.cause, len(forward.cause)
+    e = standardized(forward.off_the_line[None])[0]
     skew = sum(math.comb(3, k) * np.mean(x**k * e ** (3 - k)) ** 2 for k in range(4)) * n / 6
     kurtosis = (np.mean((x * x + e * e) ** 2) - 8) * math.sqrt(n) / 8
     log_p = log_chi2_tail(skew, 4), log_normal_tails(kurtosis)
-    return min(*log_p, forward.linear.log_p, backward.linear.log_p) > math.log(_LEVEL / 4)
+    return min(*log_p, forward.linear.log_p, backward.linear.log_p) > _FAILS

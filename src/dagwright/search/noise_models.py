@@ -42,11 +42,25 @@ class NoiseModel:
     def noise(self) -> Array:
         return self.residuals / self.spread
 
+    @property
+    def curve_gain(self) -> float:
+        """The log likelihood that the curve gains over a straight line."""
+        ratio = (self.off_the_line.std() + LEAST_NOISE) / (self.residuals.std() + LEAST_NOISE)
+        return len(self.cause) * math.log(ratio)
+
+    @property
+    def spread_gain(self) -> float:
+        """The log likelihood that a varying spread gains over a constant one."""
+        return float(np.log((np.abs(self.residuals).mean() + LEAST_NOISE) / self.spread).sum())
+
+    @cached_property
+    def off_the_line(self) -> Array:
+        return self.effect - (self.cause @ self.effect / len(self.cause)) * self.cause
+
     @cached_property
     def linear(self) -> Dependence:
         """Between the cause and the residuals of a straight line."""
-        slope = self.cause @ self.effect / len(self.cause)
-        return self.dependence(self.effect - slope * self.cause)
+        return self.dependence(self.off_the_line)
 
     @cached_property
     def additive(self) -> Dependence:
