@@ -24,8 +24,10 @@ if TYPE_CHECKING:
     from dagwright.decide.adjustment import NoAdjustmentSet as NoAdjustmentSet
     from dagwright.decide.adjustment import adjustment_set as adjustment_set
     from dagwright.decide.adjustment import check_adjustment as check_adjustment
+    from dagwright.decide.blanket import markov_blanket as markov_blanket
     from dagwright.decide.effects import effect as effect
     from dagwright.decide.experiments import plan_experiments as plan_experiments
+    from dagwright.decide.root_causes import root_causes as root_causes
     from dagwright.graph.lagged import LaggedGraph as LaggedGraph
     from dagwright.graph.structure import GraphStructure as GraphStructure
     from dagwright.knowledge import Knowledge as Knowledge
@@ -71,25 +73,27 @@ _HOMES = {
     "GraphStructure": "dagwright.graph.structure",
     "IdentifiabilityWarning": "dagwright.data.warnings",
     "Knowledge": "dagwright.knowledge",
-    "NoAdjustmentSet": "dagwright.decide.adjustment",
     "LaggedGraph": "dagwright.graph.lagged",
+    "NoAdjustmentSet": "dagwright.decide.adjustment",
     "Oracle": "dagwright.citests.oracle",
     "PerformanceWarning": "dagwright.runtime.watch",
+    "RefitWarning": "dagwright.data.warnings",
     "SampleSizeWarning": "dagwright.data.warnings",
     "StationarityWarning": "dagwright.data.warnings",
     "StructureOutput": "dagwright.result.output",
     "adjustment_set": "dagwright.decide.adjustment",
-    "check_adjustment": "dagwright.decide.adjustment",
     "bootstrap": "dagwright.trust.bootstrap",
+    "check_adjustment": "dagwright.decide.adjustment",
     "check_data": "dagwright.trust.screening",
-    "markov_check": "dagwright.trust.markov",
-    "sensitivity": "dagwright.trust.sensitivity",
-    "RefitWarning": "dagwright.data.warnings",
     "ci_test": "dagwright.methods.ci_test",
     "config": "dagwright.runtime.settings",
     "effect": "dagwright.decide.effects",
     "hsic": "dagwright.methods.hsic",
+    "markov_blanket": "dagwright.decide.blanket",
+    "markov_check": "dagwright.trust.markov",
     "plan_experiments": "dagwright.decide.experiments",
+    "root_causes": "dagwright.decide.root_causes",
+    "sensitivity": "dagwright.trust.sensitivity",
 }
 
 

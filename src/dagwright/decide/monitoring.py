@@ -1,0 +1,95 @@
+"""Reads two periods of metrics as one table, and finds the graph that goes with it."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from dagwright.data.names import listing
+from dagwright.data.table import Table, as_frame, as_table, frame_labels, is_frame
+from dagwright.data.warnings import DataTypeWarning
+from dagwright.decide.changes import FEWEST_NORMAL_ROWS
+from dagwright.graph.structure import GraphStructure
+from dagwright.runtime.watch import PerformanceWarning
+
+_ROWS_TO_LEARN = 10
+
+
+def stacked(normal: Any, incident: Any) -> tuple[Table, int]:
+    """The normal rows, then the incident's, aligned by name; and the number of normal rows."""
+    import pandas as pd
+
+    first, second = _as_period(normal, "normal"), _as_period(incident, "incident")
+    if len(first) < FEWEST_NORMAL_ROWS or not len(second):
+        raise ValueError(
+            f"normal needs at least {FEWEST_NORMAL_ROWS} rows and incident 1; "
+            f"got {len(first)} and {len(second)}"
+        )
+    labels = frame_labels(first), frame_labels(second)
+    if None in labels and first.shape[1] != second.shape[1]:
+        raise ValueError(f"normal has {first.shape[1]} columns, but incident has {second.shape[1]}")
+    periods = [
+        frame.set_axis(list(own or other or frame.columns), axis=1)
+        for frame, own, other in zip((first, second), labels, labels[::-1], strict=True)
+    ]
+    if all(labels):  # a date is no metric
+        periods = [frame.select_dtypes(exclude=["datetime", "datetimetz"]) for frame in periods]
+    table = as_table(pd.concat(periods, ignore_index=True))
+    if (infinite := np.isinf(table.values).any(axis=0)).any():
+        names = table.listing(np.flatnonzero(infinite))
+        raise ValueError(f"infinite values in {names}; replace them, or mark them as missing")
+    values = table.values.copy()
+    if text := [column for column, levels in table.levels.items() if len(levels) > 2]:
+        values[:, text] = np.nan
+        message = f"Only numbers and two-level columns are scored; set aside {table.listing(text)}."
+        warnings.warn(message, DataTypeWarning, stacklevel=4)
+    return Table(values, table.labels), len(first)
+
+
+def _as_period(data: Any, role: str) -> Any:
+    import pandas as pd
+
+    if isinstance(data, pd.Series):
+        return data.to_frame().T.infer_objects()
+    if is_frame(data):
+        return as_frame(data)
+    values = np.ma.atleast_2d(data)
+    if values.ndim != 2 or values.dtype.kind not in "fiub":
+        raise TypeError(f"{role} must be rows of numbers, or a table; got {type(data).__name__}")
+    return pd.DataFrame(values.astype(np.float64).filled(np.nan))
+
+
+def learned_graph(table: Table, n: int, **options: Any) -> GraphStructure:
+    """By `discover`, from the normal rows of the metrics that have enough of them.
+
+    It reads ranks, since metrics are skewed and have spikes.
+    """
+    from dagwright.methods.discover import discover
+
+    rows = table.values[:n].copy()
+    seen = ~np.isnan(rows)
+    rows[:, seen.sum(axis=0) < max(_ROWS_TO_LEARN, n / 2)] = np.nan
+    if (np.fmax.reduce(rows) > np.fmin.reduce(rows)).sum() < 2:
+        return GraphStructure.from_edges([], labels=table.labels, n_variables=table.n_variables)
+    with warnings.catch_warnings(action="ignore", category=DataTypeWarning):  # for constants
+        result = discover(
+            Table(rows, table.labels), score="normal_scores", categorical=[], **options
+        )
+    if result.metadata.get("cut_short"):
+        message = "Learning the graph was cut short by time_limit, so it is unfinished."
+        warnings.warn(message, PerformanceWarning, stacklevel=4)
+    return result.structure
+
+
+def names_in(table: Table, graph: GraphStructure) -> tuple[list[Any], list[Any]]:
+    """The names of the metrics and of the graph's nodes. Unless both have labels, order counts."""
+    if table.labels is None or graph.labels is None:
+        graph.aligned_to(table.labels, table.n_variables)  # raises unless the widths agree
+        names = list(table.labels or graph.names)
+        return names, names
+    if {*table.labels}.isdisjoint(graph.labels):
+        raise ValueError(
+            f"the graph and the data share no name: the graph has {listing(graph.labels[:3])}, "
+            f"and the data {listing(table.labels[:3])}"
+        )
+    return list(table.labels), list(graph.labels)
