@@ -15,6 +15,21 @@ from dagwright.data.names import printable
 from dagwright.methods import METHODS
 from dagwright.version import __version__
 
+# The commands that work on a graph, as `module:function`.
+_DECISIONS = {
+    "decide:effect": "Estimate a causal effect.",
+    "decide:adjustment_set": "Find or check the covariates to adjust for.",
+    "decide:markov_blanket": "Find a variable's Markov blanket, from a graph or a table.",
+    "decide:root_causes": "Rank the metrics that may have started an incident.",
+    "decide:plan_experiments": "Choose the variables to intervene on.",
+    "classes:narrow": "Fold knowledge or an experiment's outcome into a graph.",
+    "classes:count_dags": "Count the DAGs that a graph represents.",
+    "classes:dags": "List the DAGs that a graph represents.",
+    "classes:sample_dags": "Draw DAGs uniformly from a graph's class.",
+    "classes:equivalent": "Say whether two graphs are Markov equivalent.",
+    "classes:adjustment_distance": "Count the effects that a graph would get wrong.",
+}
+
 
 def build_app() -> App:
     app = App(
@@ -31,6 +46,9 @@ def build_app() -> App:
         run.command(f"dagwright.cli.run:{method}", name=method, help=f"Run {method} on a file.")
     app.command(run)
     app.command("dagwright.cli.show:show", name="show", help="Print, convert or draw a graph file.")
+    for home, help in _DECISIONS.items():
+        name = home.partition(":")[2].replace("_", "-")
+        app.command(f"dagwright.cli.{home}", name=name, help=help)
     return app
 
 

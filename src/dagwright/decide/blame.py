@@ -31,6 +31,23 @@ class Wiring(NamedTuple):
                 wiring.may_cause[b].add(a)
         return wiring
 
+    def direct(self, arrows: list[tuple[int, int]]) -> set[int]:
+        """Direct these open edges, and onwards those that would make a new collider.
+
+        Returns the nodes whose edges changed. The graph may be a PAG, or at odds with the incident,
+        so Meek's other rules are not applied.
+        """
+        touched = set()
+        for a, b in arrows:
+            if a in self.may_cause[b]:
+                self.may_cause[a].remove(b)
+                self.may_cause[b].remove(a)
+                self.parents[b].add(a)
+                touched |= {a, b}
+                apart = self.may_cause[b] - self.may_cause[a] - self.parents[a]
+                arrows += [(b, c) for c in sorted(apart) if a not in self.parents[c]]
+        return touched
+
 
 def own_changes(periods: Periods, wiring: Wiring) -> list[Change]:
     """Each node's change given its parents. It settles the open edges of `wiring`, in place.
@@ -40,7 +57,7 @@ def own_changes(periods: Periods, wiring: Wiring) -> list[Change]:
     """
     claims = {node: _best_claim(periods, wiring, node) for node in range(len(wiring.parents))}
     queue = sorted((-change.score, node) for node, (change, _) in claims.items())
-    stale = set()
+    stale: set[int] = set()
     while queue:
         _, node = heapq.heappop(queue)
         if node in stale:
@@ -49,16 +66,11 @@ def own_changes(periods: Periods, wiring: Wiring) -> list[Change]:
             heapq.heappush(queue, (-claims[node][0].score, node))
             continue
         change, taken = claims[node]
-        if not change.is_clear:
-            continue
-        for other in wiring.may_cause[node]:
-            if node in wiring.may_cause[other]:
-                wiring.may_cause[other].remove(node)
-                stale.add(other)
-                if other not in taken:
-                    wiring.parents[other].add(node)
-        wiring.parents[node] |= taken
-        wiring.may_cause[node] = set()
+        if change.is_clear:
+            arrows = [
+                (o, node) if o in taken else (node, o) for o in sorted(wiring.may_cause[node])
+            ]
+            stale |= wiring.direct(arrows) - {node}
     return [change for change, _ in claims.values()]
 
 

@@ -1,0 +1,128 @@
+"""The commands that go from a graph to a decision."""
+
+import sys
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import dagwright as dw
+from dagwright.cli.answers import Answer, variable, variables
+from dagwright.cli.files import GraphFile, Reading, TableFile, option
+from dagwright.cli.run import with_options_of
+
+Cause = Annotated[str, option("The variable that would be set.")]
+Outcome = Annotated[str, option("The variable whose response is wanted.")]
+
+_LARGEST_GRAPH = 20_000_000  # bytes; a larger file is taken for a table unless --read-as says so
+
+
+def adjustment_set(
+    graph: GraphFile,
+    cause: Cause,
+    outcome: Outcome,
+    *,
+    check: Annotated[
+        list[str] | None, option("Check this set instead: a,b, or '' for the empty set.")
+    ] = None,
+    answer: Answer = Answer(),
+) -> None:
+    """Find the covariates to adjust for. The status is 1 if there are none, or yours fail."""
+    answer.check(graph)
+    structure = dw.io.read_graph(graph)
+    ends = variable(cause, structure.names), variable(outcome, structure.names)
+    if check is not None:
+        verdict = dw.check_adjustment(structure, *ends, variables(check, structure.names))
+        answer.deliver(f"{'Valid' if verdict else 'Not valid'}: {verdict.reason}", asdict(verdict))
+        if not verdict:
+            sys.exit(1)
+        return
+    try:
+        found = dw.adjustment_set(structure, *ends)
+    except dw.NoAdjustmentSet as error:
+        answer.deliver(str(error), {"adjustment_set": None, "reason": str(error)})
+        sys.exit(1)
+    answer.deliver_names("adjustment_set", found, "No adjustment is needed.")
+
+
+def effect(
+    file: TableFile,
+    graph: GraphFile,
+    cause: Cause,
+    outcome: Outcome,
+    *,
+    reading: Reading = Reading(),
+    answer: Answer = Answer(),
+    **options: Any,
+) -> None:
+    answer.check(file, graph)
+    structure, data = dw.io.read_graph(graph), reading.read(file)
+    names = structure.labels or list(getattr(data, "columns", ()))
+    if options.get("adjust_for"):
+        options["adjust_for"] = variables(options["adjust_for"], names)
+    if len(options.get("contrast") or ()) == 1:
+        options["contrast"] = options["contrast"][0].split(",")
+    found = dw.effect(data, structure, variable(cause, names), variable(outcome, names), **options)
+    answer.deliver(repr(found), found.to_dict())
+
+
+def markov_blanket(
+    file: Annotated[Path, option("A graph file, or a table.")],
+    target: Annotated[str, option("The variable to predict.")],
+    *,
+    read_as: Annotated[
+        Literal["graph", "table"] | None,
+        option("What the file is. By default, a graph if it can be."),
+    ] = None,
+    reading: Reading = Reading(),
+    answer: Answer = Answer(),
+    **options: Any,
+) -> None:
+    answer.check(file)
+    source = dw.io.read_graph(file) if read_as == "graph" else None
+    if read_as is None and file.is_file() and file.stat().st_size < _LARGEST_GRAPH:
+        with suppress(ValueError):
+            source = dw.io.read_graph(file)
+    if source is None:
+        source = reading.read(file, [target])
+    names = list(source.columns if hasattr(source, "columns") else source.labels or ())
+    found = dw.markov_blanket(source, variable(target, names), **options)
+    answer.deliver_names("markov_blanket", found, "The blanket is empty.")
+
+
+def plan_experiments(graph: GraphFile, *, answer: Answer = Answer(), **options: Any) -> None:
+    """List the variables to intervene on, best first, with the edges that each would orient."""
+    answer.check(graph, is_table=True)
+    structure = dw.io.read_graph(graph)
+    if options.get("candidates"):
+        options["candidates"] = variables(options["candidates"], structure.names)
+    plan = dw.plan_experiments(structure, **options)
+    answer.deliver_table("experiments", plan, "No experiment would orient an edge.")
+
+
+def root_causes(
+    normal: Annotated[Path, option("A table of metrics from a normal period.")],
+    incident: Annotated[Path, option("The same metrics during the incident.")],
+    *,
+    graph: Annotated[
+        Path | None, option("A graph whose arrows run the way that anomalies spread.")
+    ] = None,
+    top: Annotated[int | None, option("Keep only this many metrics.")] = None,
+    reading: Reading = Reading(),
+    answer: Answer = Answer(),
+    **options: Any,
+) -> None:
+    answer.check(normal, incident, graph, options.get("knowledge"), is_table=True)
+    if top is not None and top < 1:
+        raise ValueError(f"--top must be at least 1; got {top}")
+    if graph:  # a saved result was learned, and so is trusted less than a drawn graph
+        result = dw.io.read_result(graph)
+        options["graph"] = result if result.metadata else result.structure
+    if options.get("knowledge"):
+        options["knowledge"] = dw.io.read_knowledge(options["knowledge"])
+    ranked = dw.root_causes(reading.read(normal), reading.read(incident), **options)
+    answer.deliver_table("root_causes", ranked[:top])
+
+
+for _command in (effect, markov_blanket, plan_experiments, root_causes):
+    with_options_of(getattr(dw, _command.__name__), _command)
