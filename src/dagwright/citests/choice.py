@@ -50,6 +50,8 @@ def make_test(
     For a time series, `with_lags` turns the checked table into the one that the test reads.
     """
     test: IndependenceTest
+    if table.totals and (choice not in (None, *_NEED_NO_ROWS) or categories(table)):
+        raise ValueError(f"a data set too large to load needs numbers, and one of {_NEED_NO_ROWS}")
     independent, expand = with_lags is None, with_lags or (lambda table: table)
     if isinstance(choice, Oracle):
         table = expand(table)

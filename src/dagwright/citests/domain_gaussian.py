@@ -308,9 +308,9 @@ def _spread_statistic(cells: Cells, work: Scratch, used: int, stratum: int, n_gr
         coefficients[k] = 0.0
         for i in range(k + 1, used):
             coefficients[k] -= sums[pooled, i, k] * coefficients[i]
-    between = total = 0.0
+    between = total = squares = rows = 0.0
     for group in range(n_groups):
-        absolute = 0.0
+        absolute = size = 0.0
         for cell in range(len(cells.start) - 1 if work.groups[1, group] == stratum else 0):
             if work.groups[0, cell] != group:
                 continue
@@ -324,9 +324,10 @@ def _spread_statistic(cells: Cells, work: Scratch, used: int, stratum: int, n_gr
                     residuals[row] += coefficient * column[row]
             for row in range(last - first):
                 absolute += kept[row] * abs(residuals[row])
-        total += absolute
-        between += absolute * absolute / max(sums[group, 0, 0], 1.0)
-    rows = sums[pooled, 0, 0]
+                squares += kept[row] * residuals[row] * residuals[row]
+                size += kept[row]
+        total, rows = total + absolute, rows + size
+        between += absolute * absolute / max(size, 1.0)
     level = total * total / rows
-    variation = sums[pooled, used - 1, used - 1] - level
+    variation = squares - level
     return (rows - 1) * (between - level) / variation if variation > SINGULAR * rows else 0.0

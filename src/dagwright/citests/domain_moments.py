@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dagwright.data.domains import context_codes
+from dagwright.data.streams import Totals
 from dagwright.data.table import Table
 from dagwright.numerics.dependence import SINGULAR
 from dagwright.runtime.jit import Array, step
@@ -51,13 +52,22 @@ def cells_of(table: Table, windows: bool) -> Cells:
         observed = ~np.isnan(columns)
         columns[:d] -= np.nanmean(columns[:d], axis=1, keepdims=True)
         columns[~observed] = 0.0
-    columns[:d] /= np.sqrt(np.einsum("ij,ij->i", columns[:d], columns[:d]) / table.n_rows)[:, None]
-    sums = np.empty((0, 0, 0))
-    if table.is_complete and len(start) * (d + 1) ** 2 <= _MAX_STORED:
+    scale = np.sqrt(np.einsum("ij,ij->i", columns[:d], columns[:d]) / table.n_rows)
+    columns[:d] /= scale[:, None]
+    products = []
+    if table.totals:
+        wholes = [table.totals[row] for row in order[start[:-1]].tolist()]
+        products = [_products_of(whole, table.means[:d], scale) for whole in wholes]
+    elif table.is_complete and len(start) * (d + 1) ** 2 <= _MAX_STORED:
         products = [block @ block.T for block in np.split(columns, changes, axis=1)]
-        sums = np.stack([*products, sum(products)], axis=2)
+    sums = np.stack([*products, sum(products)], axis=2) if products else np.empty((0, 0, 0))
     codes = np.ascontiguousarray(contexts[:, start[:-1]])
     return Cells(columns, observed, sums, start, codes, table.n_variables, d)
+
+
+def _products_of(totals: Totals, centre: Array, scale: Array) -> Array:
+    means = np.append((totals.means - centre) / scale, 1.0)
+    return np.pad(totals.scatter / np.outer(scale, scale), (0, 1)) + totals.count * np.outer(means, means)
 
 
 @step

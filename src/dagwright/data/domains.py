@@ -1,12 +1,14 @@
 """Every way of saying which domain a row comes from, turned into context columns."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from dagwright.data.names import Variable, listing, positions_of
+from dagwright.data.names import Variable, as_variables, listing, positions_of
+from dagwright.data.streams import is_large, summarised
 from dagwright.data.table import Table, as_frame, as_table, is_frame
 from dagwright.runtime.jit import Array
 
@@ -21,8 +23,15 @@ def with_contexts(
     categorical: Sequence[Variable] | None = None,
     env_type: str = "categorical",
     baseline: Any = None,
+    *,
+    may_sample: bool = False,
 ) -> Table:
-    """The table with one last column for each context that takes more than one value."""
+    """The table with one last column for each context that takes more than one value.
+
+    With `may_sample`, a data set too large to load gives a sample of each domain, and its totals.
+    """
+    if may_sample and env_type == "categorical" and _is_text(env) and is_large(data):
+        return _sampled(data, as_variables(env), categorical, baseline)
     data, contexts = split_domains(data, env)
     table = as_table(data, categorical)
     coded = {name: _code(name, labels, table.n_rows) for name, labels in contexts.items()}
@@ -48,6 +57,20 @@ def with_contexts(
         names.append(f"{name} (context)" if name in (table.labels or ()) else name)
     values = np.column_stack([table.values, *columns])
     return Table(values, table.labels, levels, contexts=tuple(names))
+
+
+def _sampled(data: Any, env: list[Any], categorical: Any, baseline: Any) -> Table:
+    import pandas as pd
+
+    labels, summary = summarised(data, env)
+    totals = [totals for totals in summary.values() for _ in totals.sample]
+    keys = pd.DataFrame([key for key, t in summary.items() for _ in t.sample], columns=env)
+    rows = pd.DataFrame(np.vstack([t.sample for t in summary.values()]), columns=labels)
+    return replace(with_contexts(rows, keys, categorical, baseline=baseline), totals=totals)
+
+
+def _is_text(env: Any) -> bool:
+    return isinstance(env, str | list | tuple) and all(isinstance(name, str) for name in env)
 
 
 def context_codes(table: Table, windows: int | None = None) -> Array:

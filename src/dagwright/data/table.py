@@ -18,6 +18,7 @@ from dagwright.data.names import (
     names_of,
     positions_of,
 )
+from dagwright.data.streams import Totals, covariance_of, is_large, is_stream, loaded
 from dagwright.data.warnings import DataTypeWarning, warn_once
 from dagwright.numerics.counts import code_whole_numbers, read_codes
 from dagwright.numerics.moments import column_means, correlation_of, scatter_matrix
@@ -41,6 +42,7 @@ class Table:
     levels: dict[int, Sequence[Any]] = field(default_factory=dict)
     covariance: Covariance | None = None
     contexts: tuple[str, ...] = ()
+    totals: Sequence[Totals] = ()  # if `rows` are only a sample: the whole of each row's domain
 
     @property
     def values(self) -> Array:
@@ -51,6 +53,11 @@ class Table:
     @property
     def n_rows(self) -> int:
         return self.covariance.n if self.covariance else len(self.values)
+
+    @property
+    def n_rows_in_all(self) -> int:
+        """With those that a sample leaves out."""
+        return sum(totals.count for totals in set(self.totals)) or self.n_rows
 
     @property
     def n_columns(self) -> int:
@@ -178,6 +185,8 @@ def as_table(data: Any, categorical: Sequence[Variable] | None = None) -> Table:
 
     `categorical=None` takes the declared types: category, bool and text. Values never decide.
     """
+    if is_large(data):
+        data = covariance_of(data)
     if isinstance(data, Covariance):
         data = Table(None, data.labels, covariance=data)
     if isinstance(data, Table):
@@ -195,11 +204,13 @@ def as_table(data: Any, categorical: Sequence[Variable] | None = None) -> Table:
 
 
 def is_frame(data: Any) -> bool:
-    return hasattr(data, "columns") or hasattr(data, "column_names")
+    return hasattr(data, "columns") or hasattr(data, "column_names") or is_stream(data)
 
 
 def as_frame(data: Any) -> Any:
-    """A pandas DataFrame, from any of the three table libraries."""
+    """A pandas DataFrame, from any of the table libraries."""
+    if is_stream(data):
+        return loaded(data)
     if hasattr(type(data), "collect"):
         data = data.collect()
     return data.to_pandas() if hasattr(type(data), "to_pandas") else data

@@ -44,7 +44,7 @@ def cdnod(
     watch = Watch(n_jobs, progress, time_limit)
     return learn_by_tests(
         "cdnod",
-        with_contexts(data, env, categorical, env_type, baseline),
+        with_contexts(data, env, categorical, env_type, baseline, may_sample=True),
         watch,
         hidden=False,
         alpha=alpha,

@@ -104,7 +104,7 @@ def as_result(
     metadata |= {
         **inquiry.metadata(),
         "tie_break": config.tie_break,
-        "n_rows": table.n_rows,
+        "n_rows": table.n_rows_in_all,
         "conflicts": conflicts_of(table, edges, textbook, ends),
         "cut_short": inquiry.watch.cut_short,
     }

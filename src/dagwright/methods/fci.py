@@ -88,7 +88,7 @@ def fci_jci(
     watch = Watch(n_jobs, progress, time_limit)
     return learn_by_tests(
         "fci_jci",
-        with_contexts(data, env, categorical, env_type, baseline),
+        with_contexts(data, env, categorical, env_type, baseline, may_sample=True),
         watch,
         hidden=True,
         alpha=alpha,

@@ -1,0 +1,160 @@
+"""Parquet data sets and Dask frames. One too large to load is summed up piece by piece."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from dagwright.data.covariance import Covariance
+from dagwright.data.names import listing, positions_of
+from dagwright.numerics.moments import column_means, scatter_matrix
+from dagwright.runtime.jit import Array
+
+MOST_LOADED = 1 << 25  # values: 256 MB
+_PIECE = 1 << 21
+_SAMPLED = 1 << 22  # values, over all domains
+_FEWEST_SAMPLED = 100  # rows of each domain
+_MOST_DOMAINS = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    """The rows of one domain: how many, their means, their centred products, and a sample."""
+
+    count: int
+    means: Array
+    scatter: Array
+    sample: Array
+
+    def merged(self, other: "Totals") -> "Totals":
+        """Chan, Golub and LeVeque's update, which keeps its digits under any offset."""
+        count, shift = self.count + other.count, other.means - self.means
+        between = np.outer(shift, shift) * (self.count * other.count / count)
+        means = self.means + shift * (other.count / count)
+        sample = np.vstack([self.sample, other.sample])
+        return Totals(count, means, self.scatter + other.scatter + between, sample)
+
+    def thinned(self, size: int) -> "Totals":
+        """The sample's rows are chosen by a hash, so that their order and pieces do not matter."""
+        if len(self.sample) <= size:
+            return self
+        keys = self.sample.view(np.uint64).sum(axis=1)
+        keys = (keys ^ keys >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
+        sample = self.sample[np.argpartition(keys, size)[:size]]
+        return Totals(self.count, self.means, self.scatter, sample)
+
+
+Summary = dict[tuple[Any, ...], Totals]  # by the values of the env columns
+
+
+def is_stream(data: Any) -> bool:
+    """A path, a PyArrow data set or a Dask frame."""
+    kind = type(data)
+    return isinstance(data, os.PathLike) or hasattr(kind, "get_fragments") or _is_dask(data)
+
+
+def is_large(data: Any) -> bool:
+    if not is_stream(data):
+        return False
+    data = _opened(data)
+    rows = len(data) if _is_dask(data) else data.count_rows()
+    return bool(rows * len(_names(data)) > MOST_LOADED)
+
+
+def loaded(data: Any) -> Any:
+    """The whole stream as a pandas DataFrame."""
+    if is_large(data := _opened(data)):
+        raise ValueError(
+            f"this data set has over {MOST_LOADED:,} values, so it is read piece by piece. That "
+            "serves the methods that need only covariances, and fci_jci and cdnod with env naming "
+            "columns of categories. For others, load it into memory or take a sample"
+        )
+    return data.compute() if _is_dask(data) else data.to_table().to_pandas()
+
+
+def covariance_of(data: Any) -> Covariance:
+    labels, summary = summarised(data, ())
+    (totals,) = summary.values()
+    varies = totals.scatter.diagonal() > totals.count * (1e-15 * totals.means) ** 2
+    matrix = totals.scatter * np.outer(varies, varies) / (totals.count - 1)
+    return Covariance(matrix, totals.count, labels)
+
+
+def summarised(data: Any, env: Sequence[str]) -> tuple[list[str], Summary]:
+    """The other columns' names, and their totals. A Dask frame is summed up by its workers."""
+    names = _names(data := _opened(data))
+    positions_of(env, tuple(names), len(names), "env")
+    if _is_dask(data):
+        from dask import delayed
+
+        parts = [delayed(_summary_of)(part, env) for part in data.to_delayed()]
+        while len(parts) > 1:
+            odd = parts[len(parts) // 2 * 2 :]
+            parts = [*map(delayed(_merged), parts[::2], parts[1::2]), *odd]
+        summary = parts[0].compute()
+    else:
+        summary = reduce(_merged, (_summary_of(piece, env) for piece in _pieces(data)))
+    return [name for name in names if name not in env], summary
+
+
+def _pieces(dataset: Any) -> Iterator[Any]:
+    """One row group at a time: a scan of the whole data set would read ahead without bound."""
+    names = _names(dataset)
+    settings = {"columns": names, "batch_size": max(1, _PIECE // len(names)), "batch_readahead": 1}
+    for fragment in dataset.get_fragments():
+        is_parquet = hasattr(fragment, "split_by_row_group")
+        for group in fragment.split_by_row_group() if is_parquet else [fragment]:
+            for batch in group.to_batches(schema=dataset.schema, **settings):
+                yield batch.to_pandas(ignore_metadata=True)
+
+
+def _summary_of(frame: Any, env: Sequence[str]) -> Summary:
+    frame = frame.rename(columns=str)
+    variables = frame.drop(columns=list(env))
+    if other := [name for name, dtype in variables.dtypes.items() if dtype.kind not in "fiu"]:
+        raise ValueError(f"a data set too large to load must hold numbers; drop {listing(other)}")
+    values, summary = variables.to_numpy(np.float64, na_value=np.nan), {}
+    groups = frame.groupby(list(env), dropna=False, observed=True).indices if env else {(): None}
+    for key, rows in groups.items() if len(frame) else ():
+        part = values if rows is None else np.ascontiguousarray(values[rows])
+        if not (finite := np.isfinite(means := column_means(part))).all():
+            raise ValueError(
+                "a data set too large to load must be complete, but there are gaps or infinities "
+                f"in {listing(variables.columns[~finite])}. Drop those rows or columns"
+            )
+        sample = part if env else part[:0].copy()
+        totals = Totals(len(part), means, scatter_matrix(part, means), sample)
+        summary[key if isinstance(key, tuple) else (key,)] = totals
+    return _merged({}, summary)
+
+
+def _merged(first: Summary, second: Summary) -> Summary:
+    both = first | {k: first[k].merged(t) if k in first else t for k, t in second.items()}
+    if len(both) > _MOST_DOMAINS:
+        raise ValueError(f"env has over {_MOST_DOMAINS} domains, which is the limit")
+    return {
+        key: totals.thinned(max(_FEWEST_SAMPLED, _SAMPLED // len(both) // len(totals.means)))
+        for key, totals in both.items()
+    }
+
+
+def _opened(data: Any) -> Any:
+    if not isinstance(data, os.PathLike):
+        return data
+    import pyarrow.dataset
+
+    return pyarrow.dataset.dataset(data, partitioning="hive")
+
+
+def _is_dask(data: Any) -> bool:
+    return hasattr(type(data), "map_partitions")
+
+
+def _names(data: Any) -> list[str]:
+    if _is_dask(data):
+        return [str(name) for name in data.columns]
+    index = (data.schema.pandas_metadata or {}).get("index_columns", [])
+    return [name for name in data.schema.names if name not in index]
