@@ -67,7 +67,9 @@ def cells_of(table: Table, windows: bool) -> Cells:
 
 def _products_of(totals: Totals, centre: Array, scale: Array) -> Array:
     means = np.append((totals.means - centre) / scale, 1.0)
-    return np.pad(totals.scatter / np.outer(scale, scale), (0, 1)) + totals.count * np.outer(means, means)
+    return np.pad(totals.scatter / np.outer(scale, scale), (0, 1)) + totals.count * np.outer(
+        means, means
+    )
 
 
 @step

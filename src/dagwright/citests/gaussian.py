@@ -9,7 +9,11 @@ from dagwright.data.table import Table
 
 def fisherz(table: Table, options: Options, student: bool = False) -> IndependenceTest:
     mean_only = options.changes == "mean"
-    if table.is_complete and not (table.levels or table.totals) and (mean_only or not table.contexts):
+    if (
+        table.is_complete
+        and not (table.levels or table.totals)
+        and (mean_only or not table.contexts)
+    ):
         return PartialCorrelationTest(table, student)
     return DomainGaussianTest(table, student, mean_only)
 

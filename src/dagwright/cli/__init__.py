@@ -45,6 +45,9 @@ def build_app() -> App:
     for method in METHODS:
         run.command(f"dagwright.cli.run:{method}", name=method, help=f"Run {method} on a file.")
     app.command(run)
+    app.command(
+        "dagwright.cli.trust:check", name="check", help="Check a table, or a graph against it."
+    )
     app.command("dagwright.cli.show:show", name="show", help="Print, convert or draw a graph file.")
     for home, help in _DECISIONS.items():
         name = home.partition(":")[2].replace("_", "-")

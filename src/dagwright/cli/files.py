@@ -61,10 +61,13 @@ class Reading:
     sheet: Annotated[str | None, option("The sheet of a workbook.")] = None
 
     def read(self, file: Path, needed: Sequence[str] = (), is_series: bool = False) -> Any:
-        """A DataFrame, or a `Covariance`. `--columns` need not repeat the `needed` columns."""
+        """A DataFrame, a `Covariance` or a data set. `--columns` need not repeat the `needed`."""
         from dagwright.io import read_table
+        from dagwright.io.datasets import open_dataset
 
         columns = self.columns and [*self.columns, *needed]
+        if not self.categorical and (dataset := open_dataset(file, columns, self.drop)):
+            return dataset
         return read_table(file, **asdict(self) | {"columns": columns}, keep_empty_rows=is_series)
 
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from cyclopts import Group, Parameter
 
 from dagwright.cli.files import KnowledgeFile, Outputs, Reading, TableFile
+from dagwright.cli.trust import Refits
 from dagwright.methods import METHODS
 from dagwright.methods.arguments import alternatives
 from dagwright.result.output import StructureOutput
@@ -30,11 +31,12 @@ def command_for(method: Callable[..., StructureOutput]) -> Callable[..., None]:
         *,
         reading: Reading = Reading(),
         outputs: Outputs = Outputs(),
+        refits: Refits = Refits(),
         **options: Any,
     ) -> None:
         outputs.check(file, options.get("knowledge"))
         data, arguments = read_inputs(file, reading, options)
-        outputs.deliver(method(data, **arguments), data)
+        outputs.deliver(refits.run(method, data, arguments), data)
 
     return with_options_of(method, command)
 

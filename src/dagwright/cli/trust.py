@@ -29,7 +29,9 @@ class Refits:
     def run(self, method: Callable[..., Any], data: Any, arguments: dict[str, Any]) -> Any:
         if self.bootstrap is None and not self.sensitivity:
             if self.scheduler:
-                raise ValueError("--scheduler runs refits, so it needs --bootstrap or --sensitivity")
+                raise ValueError(
+                    "--scheduler runs refits, so it needs --bootstrap or --sensitivity"
+                )
             return method(data, **arguments)
         if self.bootstrap is not None and self.sensitivity:
             raise ValueError("choose one of --bootstrap and --sensitivity")
@@ -50,7 +52,9 @@ def _cluster(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise ValueError("--scheduler needs Dask: install Dagwright with its extra [dask]") from None
+        raise ValueError(
+            "--scheduler needs Dask: install Dagwright with its extra [dask]"
+        ) from None
     from joblib import parallel_config
 
     with Client(address), parallel_config(backend="dask"):
@@ -75,7 +79,9 @@ def check(
 
     data = reading.read(file, env or ())
     if graph is not None:
-        outcome: Any = markov_check(data, read_graph(graph), alpha=alpha, indep_test=indep_test, env=env)
+        outcome: Any = markov_check(
+            data, read_graph(graph), alpha=alpha, indep_test=indep_test, env=env
+        )
     elif env or indep_test:
         raise ValueError("--env and --indep-test are for checking a graph; give one with --graph")
     else:
