@@ -16,7 +16,7 @@ _DEGREE = 4
 CURVE_FEATURES = 2 * _DEGREE
 _ROWS_PER_CURVE = 12
 _CHUNK = 256
-_NEGLIGIBLE = 0.2  # rows times both explained shares: below it, the numbers cannot confound
+_LEAST_OVERLAP = 0.5  # fits near a chance of 0 are too rough to divide by
 
 
 class Fits(NamedTuple):
@@ -25,7 +25,8 @@ class Fits(NamedTuple):
     sums: Array  # [side, level, feature]: the feature's sum over the level's rows
     variances: Array  # [side, level, row of a chunk]: of the level's indicator, by its fit
     unexplained: Array  # [side, level]: the sum of squares that the fit leaves
-    products: Array  # by cell: the variance of its residual, by the fits
+    fitted_variance: Array  # [side, level]: the sum of `variances` over all rows
+    overlaps: Array  # by cell: the factor on its variance, from the rows where both levels vary
 
 
 @kernel
@@ -33,6 +34,7 @@ def new_fits(most_levels: int, most_numbers: int) -> Fits:
     return Fits(
         np.empty((2, most_levels, most_numbers + CURVE_FEATURES)),
         np.empty((2, most_levels, _CHUNK)),
+        np.empty((2, most_levels)),
         np.empty((2, most_levels)),
         np.empty(most_levels**2),
     )
@@ -52,20 +54,21 @@ def add_adjusted_table(
     """`features[:count]` are orthonormal on `n` rows. `codes[side]` uses all of `levels[side]`."""
     r, c = levels
     for cell in range(r * c):
-        tabs.cells[cell], fits.products[cell] = 0, 0.0
+        tabs.cells[cell], fits.overlaps[cell] = 0, 1.0
     for row in range(n):
         tabs.cells[np.uint32(codes[0, row] * c + codes[1, row])] += 1
     after = note_margins(tabs, r, c, totals)
-    linear, confounding = count, float(n)
+    linear, confounded = count, True
     _sum_by_level(fits, features, 0, linear, codes, levels, n)
     leading = (0, 0)
     for side in range(2):
         level, share = _best_explained(tabs, fits, side, levels[side], linear, n)
-        leading, confounding = (leading[1], level), confounding * share
-    if confounding > _NEGLIGIBLE:
+        leading = leading[1], level
+        confounded &= n * share > 2 * (levels[side] - 1) * linear + 2  # twice what chance gives
+    if confounded:
         count = _add_curves(fits, features, linear, leading, n)
         _sum_by_level(fits, features, linear, count, codes, levels, n)
-        _sum_variances(tabs, fits, features, count, levels, n)
+        _find_overlaps(tabs, fits, features, count, levels, n)
     statistic = _statistic(tabs, fits, count, levels, n) if n - count > 2 else -1.0
     if statistic < 0:
         return Totals(totals.statistic, after.rows, totals.end)
@@ -143,10 +146,13 @@ def _add_curves(fits: Fits, features: Array, linear: int, leading: tuple[int, in
 
 
 @step
-def _sum_variances(
+def _find_overlaps(
     tabs: Crosstabs, fits: Fits, features: Array, count: int, levels: tuple[int, int], n: int
 ) -> None:
     """Where both levels are uncertain in the same rows, their cell varies more than Pearson's."""
+    r, c = levels
+    for cell in range(r * c):
+        fits.overlaps[cell] = 0.0
     for first in range(0, n, _CHUNK):
         size = min(_CHUNK, n - first)
         for side in range(2):
@@ -161,13 +167,21 @@ def _sum_variances(
                     )
                     for row in range(size):
                         chance[row] += weight * feature[row]
+                total = fits.fitted_variance[side, level] if first else 1e-12
                 for row in range(size):
                     variance = chance[row] * (1 - chance[row])
                     chance[row] = variance if variance > 0 else 0.0
-        for i in range(levels[0]):
-            for j in range(levels[1]):
+                    total += chance[row]
+                fits.fitted_variance[side, level] = total
+        for i in range(r):
+            for j in range(c):
                 both = dot(fits.variances[0, i, :size], fits.variances[1, j, :size])
-                fits.products[i * levels[1] + j] += both
+                fits.overlaps[i * c + j] += both
+    for i in range(r):
+        for j in range(c):
+            fits.overlaps[i * c + j] *= n / (
+                fits.fitted_variance[0, i] * fits.fitted_variance[1, j]
+            )
 
 
 @step
@@ -181,12 +195,14 @@ def _statistic(tabs: Crosstabs, fits: Fits, count: int, levels: tuple[int, int],
             left += fits.unexplained[side, level]
         if left < 1e-6:
             return -1.0
-    statistic = 0.0
+    statistic = expected = 0.0
     for i in range(levels[0]):
         for j in range(levels[1]):
             a, b, cell = tabs.by_level[0, i], tabs.by_level[1, j], i * levels[1] + j
             fitted = (a * b + dot(fits.sums[0, i, :count], fits.sums[1, j, :count])) / n
-            even = fits.unexplained[0, i] * fits.unexplained[1, j] / (n - 1 - count)
-            variance = max(even, fits.products[cell], 1e-9)
-            statistic += (tabs.cells[cell] - fitted) ** 2 / variance * (1 - a / n) * (1 - b / n)
-    return statistic * n / (n - 1)
+            variance = fits.unexplained[0, i] * fits.unexplained[1, j] / (n - 1 - count)
+            weight = (1 - a / n) * (1 - b / n) / max(fits.overlaps[cell], _LEAST_OVERLAP)
+            statistic += weight * (tabs.cells[cell] - fitted) ** 2 / max(variance, 1e-9)
+            expected += weight * fits.overlaps[cell]
+    freedom = (levels[0] - 1) * (levels[1] - 1)
+    return statistic * n / (n - 1) * freedom / expected if expected > 1e-6 else -1.0

@@ -21,7 +21,7 @@ from dagwright.runtime.jit import Array, specialise, step
 _TESTED_CURVES = 4  # a given variable needs a close fit; one under test needs few parameters
 _ROWS_PER_CURVE = 20
 _DETERMINED = 1e-10
-_GAUSSIAN_ENOUGH = 1.1
+_GAUSSIAN_ENOUGH = 1.05
 
 
 class Blocks(NamedTuple):
@@ -252,7 +252,8 @@ def _log_p_part(
     quadratic, linear = pearson_variance(
         n, r, c, core.kurtosis[x, x_part] / n, core.kurtosis[y, y_part] / n
     )
-    widening = (max(quadratic, 0.0) + linear) / (2 * (r - 1) * (c - 1))
+    gaussian = 2 * (r - 1) * (c - 1) * max(n - r, 1) * max(n - c, 1) / (rows - 2) ** 2
+    widening = (max(quadratic, 0.0) + linear) / gaussian
     if widening > _GAUSSIAN_ENOUGH:
         trace = p * q / left + (trace - p * q / left) / math.sqrt(widening)
     # A beta distribution with the Gaussian mean and variance; it is exact for one feature.
