@@ -52,6 +52,8 @@ SAVED_AS = {
     "padded quotes": CLEAN.to_csv(index=False, quoting=1).replace(",", ", "),
     "title": "Trial 7, spring\n\n" + CSV,
     "title in a sheet": "Trial 7;;;\r\nRows;30;;\r\n;;;\r\n" + GERMAN + ";;;\r\n;;;\r\n",
+    "title with commas": "Trial 7, spring, Bonn\n" + CSV,
+    "title that is a year": "2024\n" + CSV,
     "group names": "Place,Measures,,\n" + CSV,
     "separator line": "sep=;\r\n" + GERMAN,
     "empty rows": f"{HEADER}\n\n,,,\n   \n{BODY}\n\n",
@@ -120,6 +122,8 @@ def test_columns_are_selected_dropped_and_declared():
 
 def test_names_that_are_numbers_and_no_names():
     assert list(read("0,1,2\n.5,.25,1\n3,4.5,7\n")) == ["0", "1", "2"]
+    assert list(read("A,B\nA,B\nB,B\nA,A\n")) == ["A", "B"]
+    assert list(read("NA,K\n1.5,2\n3,4\n")) == ["NA", "K"]
     assert list(read("# a b\n1 2.5\n3 4\n")) == ["a", "b"]
     with pytest.warns(UserWarning, match="no line of names"):
         assert read("5,3\n.5,.25\n3,4.5\n").shape == (3, 2)
@@ -159,6 +163,7 @@ def test_what_can_be_read_two_ways_takes_an_option():
         (f"{HEADER}\n,cm,mg,\n{BODY}", "'Größe' holds numbers, but 'cm'"),
         ("x,y\n" + "".join(f"{k}%,1\n" for k in range(20)), "'x' holds numbers, but '0%'"),
         (f"{CSV}N,1\n", "the row 'N,1' has 2 cells, but the table has 4"),
+        ('a,b\n1,x\n2,"y\n3,z\n', "the quote before 'y.*never closed"),
         ("a,a\n1,2\n3,4\n", "repeated: 'a'"),
         ("a b c d\n1 2\n3 4\n5 6\n", "line 1 has 4 names, but the rows have 2 cells"),
         (CLEAN.corr(numeric_only=True).to_csv(), "correlation matrix, not rows of data"),

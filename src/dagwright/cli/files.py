@@ -65,10 +65,12 @@ class Reading:
         from dagwright.io import read_table
         from dagwright.io.datasets import open_dataset
 
-        columns = self.columns and [*self.columns, *needed]
-        if not self.categorical and (dataset := open_dataset(file, columns, self.drop)):
+        options = asdict(self)
+        if self.columns:
+            options["columns"] += needed
+        if not self.categorical and (dataset := open_dataset(file, options["columns"], self.drop)):
             return dataset
-        return read_table(file, **asdict(self) | {"columns": columns}, keep_empty_rows=is_series)
+        return read_table(file, **options, keep_empty_rows=is_series)
 
 
 @Parameter(name="*", group=_WRITING)
@@ -120,7 +122,8 @@ def check_outputs(outputs: list[Path | None], inputs: tuple[Path | None, ...]) -
     seen = set()
     for path in filter(None, outputs):
         target = Path(os.path.realpath(path))
-        if path.exists() and any(os.path.samestat(path.stat(), each) for each in read):
+        places = [path, *target.parents] if path.exists() else []  # an input may be a folder
+        if any(os.path.samestat(place.stat(), each) for place in places for each in read):
             problem = "that would overwrite an input file"
         elif target in seen:
             problem = "it is named twice"

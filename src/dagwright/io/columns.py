@@ -48,11 +48,13 @@ def typed(name: str, column: Any, decimal: str, day_first: bool | None) -> Any:
     if 2 * pc.sum(pc.or_(is_numeric, measured)).as_py() < len(numbers) + len(words):
         return column
     problem = f"column {name!r} holds numbers, but {words[0].as_py()[:60]!r} is not a plain number"
-    row = f" (data row {pc.index(is_numeric, False).as_py() + 1})"
+    row = pc.index(is_numeric, False).as_py() + 1
+    problem += f" (data row {row})"
     if len(distinct) > _MOST_CODES or pc.any(pc.match_substring(numbers, decimal)).as_py():
-        raise ValueError(f"{problem}{row}. Correct it, drop the column, or declare it categorical")
+        remedy = "Correct it, drop the column, or declare it categorical"
+        raise ValueError(f"{problem}. {remedy}" + ". If it is a name, set header" * (row == 1))
     if len(words) <= max(1, _RARE_TEXT * len(numbers)):
-        warnings.warn(f"The {problem}{row}, so it is read as categories.", DataTypeWarning, 2)
+        warnings.warn(f"The {problem}, so it is read as categories.", DataTypeWarning, 2)
     return column
 
 

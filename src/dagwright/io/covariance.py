@@ -21,16 +21,22 @@ def read_covariance(source: Source) -> Covariance:
 
 
 def is_covariance(text: str) -> bool:
-    """Whether a lone count comes first, and then names."""
-    start = _COUNT.match(text)
-    return start is not None and not is_number(start[3].strip())
+    """Whether a lone count comes first, then names, and then about as many rows as names."""
+    if not (start := _COUNT.match(text)) or is_number(start[3].strip()):
+        return False
+    most = 2 * len(re.split(r"[\s;,]+", start[3]))
+    return len(split_rows(text[start.end() :], _separator(start[3]), most + 1)) <= most
+
+
+def _separator(names: str) -> str:
+    return next((mark for mark in "\t;," if mark in names), " ")
 
 
 def parse_covariance(text: str, decimal: str | None = None) -> Covariance:
     text = text.replace("\u00a0", " ")
     if not (start := _COUNT.match(text)):
         raise ValueError("a covariance file starts with a line that holds the number of rows")
-    separator = next((mark for mark in "\t;," if mark in start[3]), " ")
+    separator = _separator(start[3])
     lines = split_rows(text[start.end() :], separator)
     header = unicodedata.normalize("NFC", start[3])
     names = [name for row in split_rows(header, separator) for name in row.cells if name]

@@ -69,7 +69,7 @@ def parse_delimited(
         delimiter=separator, newlines_in_values='"' in head, invalid_row_handler=skip_blank
     )
     try:
-        return _read(open_stream, reading, parsing, decimal), decimal
+        table = _read(open_stream, reading, parsing, decimal)
     except pa.ArrowInvalid as error:
         if not ragged:
             raise ValueError(f"it cannot be read as a table ({str(error)[:200]})") from None
@@ -79,6 +79,10 @@ def parse_delimited(
             f"{row.expected_columns} columns. Remove the row, fill it up, or quote the cells "
             "that hold the separator"
         ) from None
+    # PyArrow lets an open quote take in the rest of the file.
+    if len(table) and re.search(r"[\r\n]$|([\r\n].+){9}", last := str(table.columns[-1][-1])):
+        raise ValueError(f"the quote before {last[:40]!r} is never closed")
+    return table, decimal
 
 
 def _read(open_stream: Callable[[], Any], reading: Any, parsing: Any, decimal: str) -> Any:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from dagwright.io.numbers import MISSING, MISSING_NUMBER, is_number
 
+_GAPS = {*MISSING, *MISSING_NUMBER}
 _SEPARATORS = "\t;,| "
 _LINE = re.compile(r"[^\r\n]*(\r\n?|\n)|[^\r\n]+")
 _SAMPLED_CELLS = 10_000
@@ -103,27 +104,23 @@ def _header_row(rows: list[Row], width: int) -> Row | None:
 
     def is_data(cells: list[str]) -> bool:
         filled = [(cell, seen) for cell, seen in zip(cells, counts, strict=False) if cell]
-        like_data = sum(
-            is_number(cell) or cell in MISSING + MISSING_NUMBER or seen[cell] > 1
-            for cell, seen in filled
-        )
+        like_data = sum(is_number(cell) or cell in _GAPS or seen[cell] > 1 for cell, seen in filled)
         return len(cells) == width and 2 * len(filled) > used and 2 * like_data > len(filled)
 
     first = next((i for i, row in enumerate(rows[:-1]) if is_data(row.cells)), len(rows) - 1)
     above = rows[: min(first, _FEWEST_SAMPLED // 2)]
-    if _counts_up(rows[first].cells) and not any(2 * _filled(row) > used for row in above):
+    if _could_be_names(rows[first].cells) and not any(2 * _filled(row) > used for row in above):
         return rows[first]
-    if not above:
-        return None
     # A blank line parts notes from the table, so of equally full rows the one after it wins.
     after_blank = {b.start for a, b in pairwise(above) if b.start > a.end}
     return max(
         above,
         key=lambda row: (
             abs(len(row.cells) - width) <= 1,
-            min(_filled(row) + (not row.cells[0] or len(row.cells) == width - 1), used),
+            min(_filled(row) + 0.5 * (not row.cells[0]), used),
             row.start in after_blank,
         ),
+        default=None,
     )
 
 
@@ -131,10 +128,12 @@ def _filled(row: Row) -> int:
     return sum(map(bool, row.cells))
 
 
-def _counts_up(cells: list[str]) -> bool:
-    """Whether these are names such as 0, 1, 2 or a run of years."""
+def _could_be_names(cells: list[str]) -> bool:
+    """Whether a row that looks like data holds different words, or 0, 1, 2, or a run of years."""
     numbers = [cell for cell in cells if is_number(cell)]
-    if len(numbers) < 2 or not all(number.isdigit() for number in numbers):
+    if not numbers:
+        return len(set(cells)) == len(cells)
+    if len(numbers) < 2 or not all(len(number) < 9 and number.isdigit() for number in numbers):
         return False
     return all(int(b) == int(a) + 1 for a, b in pairwise(numbers))
 
@@ -148,7 +147,7 @@ def _fitted(header: Row, sample: list[list[str]], width: int) -> list[str]:
         names.pop()
     if len(names) < width and not any(any(cells[len(names) :]) for cells in sample):
         names += [""] * (width - len(names))
-    if len(names) == width - 1 and len({cells[0] for cells in sample}) == len(sample):
+    if 1 < len(names) == width - 1 and len({cells[0] for cells in sample}) == len(sample):
         names.insert(0, "")  # R leaves the row names out of the header
     if len(names) != width:
         raise ValueError(

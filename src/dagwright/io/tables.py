@@ -150,9 +150,7 @@ def _last_filled_row(table: Any) -> int:
     return int(np.flatnonzero(filled).max(initial=-1))
 
 
-def _part_of(
-    whole: Covariance, columns: Columns, drop: Columns, categorical: Columns
-) -> Covariance:
+def _part_of(whole: Any, columns: Columns, drop: Columns, categorical: Columns) -> Covariance:
     names = whole.labels or ()
     kept, declared = choose(names, columns, drop, categorical)
     if declared:
@@ -188,7 +186,8 @@ def _without_sums(frame: Any) -> Any:
 
     def is_sum(name: str) -> bool:
         total, rest = frame[name].iloc[-1], frame[name].iloc[:-1]
-        return abs(total - rest.sum()) < 1e-6 * abs(total) and not (rest == total).any()
+        with np.errstate(all="ignore"):
+            return abs(total - rest.sum()) < 1e-6 * abs(total) and not (rest == total).any()
 
     if len(frame) < 4 or last.shape[1] < 2 or not all(map(is_sum, last.columns)):
         return frame

@@ -101,7 +101,10 @@ def diagram_of(result: StructureOutput) -> Diagram:
     if is_lagged(structure):
         lines = _lagged_lines(structure.link_positions, stability)
     else:
-        lines = [Line(*e, s) for e, s in zip(structure.edge_positions, stability, strict=True)]
+        lines = [
+            Line(a, b, type_, share)
+            for (a, b, type_), share in zip(structure.edge_positions, stability, strict=True)
+        ]
     nodes = [Node(name) for name in structure.names]
     position = {name: at for at, name in enumerate(structure.names)}
     for context, edges in result.metadata.get("context_edges", {}).items():
@@ -119,8 +122,8 @@ def _lagged_lines(links: Sequence[tuple[int, int, int, str]], stability: list[An
         else:
             same_step.append(Line(source, target, type_, share))
     return same_step + [
-        Line(*ends, "directed", max(filter(None, lags.values()), default=None), tuple(lags))
-        for ends, lags in lagged.items()
+        Line(a, b, "directed", max(filter(None, lags.values()), default=None), tuple(lags))
+        for (a, b), lags in lagged.items()
     ]
 
 

@@ -13,7 +13,7 @@ from matplotlib.path import Path
 
 from dagwright.graph.marks import ARROW, CIRCLE
 from dagwright.graph.structure import EDGE_TYPES
-from dagwright.report.diagram import Diagram, Line, Node
+from dagwright.report.diagram import Diagram, Line, Node, Status
 from dagwright.report.layout import (
     FONT_SIZE,
     NODE_HEIGHT,
@@ -27,7 +27,7 @@ from dagwright.report.layout import (
 _INK, _VARIABLE, _CONTEXT, _CONTEXT_INK = "#27313f", "#eef2f7", "#fdebc8", "#b7791f"
 _TIERS = ["#dbeafe", "#d1f2e1", "#f3e2f7", "#fde2dc", "#f5f3c9", "#d9f2f6"]
 # Colours that stay apart for colour-blind readers, with a dash for print.
-_STATUS = {
+_STATUS: dict[Status, tuple[str, Any]] = {
     "same": (_INK, "solid"),
     "marks differ": ("#e69f00", "solid"),
     "extra": ("#cc3311", (0, (5, 1.5))),
@@ -138,7 +138,7 @@ def _fill(node: Node) -> str:
 
 
 def _line_width(stability: float | None) -> float:
-    return 1.3 if stability is None else 0.4 + 2.8 * stability**2
+    return 1.3 if stability is None else 0.4 + 2.2 * stability**2
 
 
 def _graph_key(diagram: Diagram) -> list[Any]:

@@ -127,7 +127,9 @@ def _outcomes(
         after = graph.after_experiment(node, children).marks
         directed = np.argwhere(after != graph.marks).tolist()
         moved, unmoved = (
-            ", ".join(printable(graph.names[at]) for at in others if (at in children) == responds)
+            ", ".join(
+                printable(graph.names[at]) for at in others.tolist() if (at in children) == responds
+            )
             for responds in (True, False)
         )
         outcome = f"changes {moved}" if moved else f"does not change {unmoved}"

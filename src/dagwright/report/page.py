@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from dagwright.data.names import printable
+from dagwright.data.table import as_frame, is_frame
 from dagwright.graph.structure import EDGE_TYPES
-from dagwright.io.formats.assembly import as_result
+from dagwright.io.formats.assembly import as_result, is_lagged
 from dagwright.io.formats.edge_list import edge_rows
 from dagwright.report.diagram import Diagram, diagram_of
 from dagwright.report.layout import label_of, lay_out, middle_of, width_of
@@ -18,9 +19,12 @@ from dagwright.result.call import call_text
 from dagwright.result.explanation import value_text
 from dagwright.result.output import StructureOutput
 from dagwright.result.saving import write_atomically
+from dagwright.trust.screening import ADVICE, check_data
 from dagwright.version import __version__
 
 _MOST_ROWS = 3000  # of a table on the page
+_MOST_NAMED = 5  # columns, in one warning
+_CUT_SHORT = "The search was cut short by time_limit, so the graph is unfinished."
 
 
 def write_report(
@@ -100,17 +104,30 @@ def _drawn(diagram: Diagram) -> dict[str, Any]:
 
 
 def _remarks(result: StructureOutput, data: Any) -> list[str]:
-    remarks = []
-    if result.metadata.get("cut_short"):
-        remarks.append("The search was cut short by time_limit, so the graph is unfinished.")
+    """What `check_data` finds in the graph's variables, one sentence for each kind of problem."""
+    remarks = [_CUT_SHORT] * bool(result.metadata.get("cut_short"))
+    if data is None:
+        return remarks
+    if is_frame(data) and result.structure.labels:  # contexts and times are no variables
+        data = as_frame(data).rename(columns=str).filter(result.structure.labels)
+    findings = check_data(data).findings
+    for problem, rows in findings.groupby("problem", sort=False):
+        if problem != "autocorrelation" or not is_lagged(result.structure):
+            named = [f"{row.column} ({row.detail})" for row in rows.head(_MOST_NAMED).itertuples()]
+            more = f" and {len(rows) - len(named)} more" * (len(rows) > len(named))
+            remarks.append(f"{problem.capitalize()}: {', '.join(named)}{more}. {ADVICE[problem]}")
     return remarks
 
 
 def _changes(result: StructureOutput) -> dict[str, list[dict[str, Any]]]:
-    return {
-        context: [row for row in result.evidence.changes if row["condition"] == context]
-        for context in result.metadata.get("context_edges", ())
-    }
+    """Each condition's changed variables: with how they changed, or how often in resamples."""
+    changes: dict[str, list[Any]] = {name: [] for name in result.metadata.get("context_edges", ())}
+    for row in result.evidence.changes:
+        changes[row["condition"]].append(row)
+    for row in result.metadata.get("bootstrap", {}).get("changes", ()):
+        shown = {"change": f"{row['frequency']:.0%}", "target": None}
+        changes.setdefault(row["condition"], []).append(row | shown)
+    return changes
 
 
 def _cell(value: Any) -> str:

@@ -4,10 +4,12 @@ import math
 from itertools import combinations_with_replacement
 from typing import Any
 
-from dagwright.data.names import Variable
+from dagwright.data.names import Variable, lagged_name
+from dagwright.graph.structure import EDGE_TYPES, edge_text
 from dagwright.io.formats.assembly import is_lagged
 from dagwright.report.diagram import Diagram
 from dagwright.result.output import StructureOutput
+from dagwright.trust.consensus import REVERSED
 
 _MOST_IN_WORDS = 1500  # pairs, adjacent or not
 _MOST_EDGES_IN_WORDS = 5000
@@ -54,11 +56,16 @@ def resampled_pairs(result: StructureOutput, diagram: Diagram) -> list[dict[str,
             "ends": [position[row["source"]], position[row["target"]]],
             "lag": row.get("lag", 0),
             "adjacent": row["adjacent"],
-            "shares": {
-                key: share
-                for key, share in row.items()
-                if isinstance(share, float) and share > 0 and key != "adjacent"
-            },
+            "text": _resampled_text(row),
         }
         for row in result.metadata.get("bootstrap", {}).get("edges", ())
     ]
+
+
+def _resampled_text(row: dict[str, Any]) -> str:
+    a, b = lagged_name(row["source"], row.get("lag", 0)), row["target"]
+    shares = {edge_text(a, b, type_): row.get(type_) for type_ in EDGE_TYPES}
+    shares |= {edge_text(b, a, type_): row.get(name) for type_, name in REVERSED.items()}
+    found = sorted(((share, edge) for edge, share in shares.items() if share), reverse=True)
+    lines = [f"  {edge} in {share:.0%}" for share, edge in found]
+    return "\n".join([f"Joined in {row['adjacent']:.0%} of resamples", *lines])

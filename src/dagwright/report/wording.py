@@ -74,7 +74,8 @@ def assumptions(result: StructureOutput) -> list[str]:
     metadata, structure = result.metadata, result.structure
     if "algorithm" not in metadata:
         return []
-    by_noise = metadata["algorithm"] in _METHODS and "indep_test" not in metadata
+    method = metadata.get("bootstrap", {}).get("method", metadata["algorithm"])
+    by_noise = method in _METHODS and not method.startswith("pcmci")
     hidden = not is_lagged(structure) and structure.has_hidden
     sentences = [
         "Two variables may share a cause that was not measured."
@@ -84,7 +85,7 @@ def assumptions(result: StructureOutput) -> list[str]:
         if is_lagged(structure)
         else "Nothing feeds back on itself, and the rows are independent of each other.",
         not by_noise and "Effects do not cancel out, so that a cause leaves a trace in the data.",
-        _METHODS.get(metadata["algorithm"]),
+        _METHODS.get(method),
         _TESTS.get(metadata.get("indep_test", "")),
         (score := SCORES.get(metadata.get("score", ""))) and f"The score assumes {score.assumes}.",
         metadata.get("context_edges") and "No variable causes the condition that a row is in.",

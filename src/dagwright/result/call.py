@@ -19,6 +19,9 @@ def record_call(
     for name, value in passed.items():
         if name in _WITHOUT_EFFECT or (name in parameters and value is parameters[name].default):
             continue
+        if name == "method" and getattr(value, "__module__", "").startswith("dagwright."):
+            call["method"] = value.__name__
+            continue
         try:
             if name == "data" or (isinstance(value, list | tuple) and len(value) > _MOST_ITEMS):
                 raise TypeError
@@ -32,6 +35,8 @@ def call_text(call: dict[str, Any]) -> str:
     """The call in Python."""
     objects = [name for name in ("method", "data") if name in call["objects"]]
     objects += [f"{name}={name}" for name in call["objects"] if name not in objects]
+    if "method" in call:
+        objects.insert(0, f"dw.{call['method']}")
     values = [
         f"{name}={_knowledge_text(value) if name == 'knowledge' else repr(value)}"
         for name, value in call["arguments"].items()

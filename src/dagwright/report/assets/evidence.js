@@ -16,14 +16,8 @@ function variablePanel(at, shown) {
 function pairPanel(a, b) {
   const text = content.texts[pairKey(a, b)] ?? briefText(Math.min(a, b), Math.max(a, b));
   const resampled = content.resampled.filter(({ ends }) => pairKey(...ends) === pairKey(a, b));
-  return [...text.split("\n"), ...resampled.map(resampledText)].map((line) =>
+  return [text, ...resampled.map((pair) => pair.text)].join("\n").split("\n").map((line) =>
     (line.startsWith("  ") ? html("p", { class: "detail" }, line.trim()) : html("h3", {}, line)));
-}
-
-function resampledText({ ends: [a, b], lag, adjacent, shares }) {
-  const pair = `${nodes[a].name}${lag ? `, at lag ${lag},` : ""} and ${nodes[b].name}`;
-  const parts = Object.entries(shares).map(([key, share]) => `${key} ${percent(share)}`);
-  return `  ${pair} are adjacent in ${percent(adjacent)} of resamples: ${parts.join(", ")}.`;
 }
 
 // A large graph carries a p-value for each pair that is apart, in place of a sentence.

@@ -9,7 +9,7 @@ function lineText({ ends: [a, b], symbol, lags }) {
 }
 
 function drawLine(line, route, middle) {
-  const width = line.stability === null ? 1.3 : 0.4 + 2.8 * line.stability ** 2;
+  const width = line.stability === null ? 1.3 : 0.4 + 2.2 * line.stability ** 2;
   const edge = drawEdge(route, line.marks, width);
   if (line.lags.length) edge.append(svg("text", { x: middle[0], y: middle[1] }, line.lags.join()));
   edge.append(svg("title", {}, lineText(line)));
