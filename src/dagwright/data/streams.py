@@ -78,9 +78,7 @@ def loaded(data: Any) -> Any:
 def covariance_of(data: Any) -> Covariance:
     labels, summary = summarised(data, ())
     (totals,) = summary.values()
-    varies = totals.scatter.diagonal() > totals.count * (1e-15 * totals.means) ** 2
-    matrix = totals.scatter * np.outer(varies, varies) / (totals.count - 1)
-    return Covariance(matrix, totals.count, labels)
+    return Covariance(totals.scatter / (totals.count - 1), totals.count, labels)
 
 
 def summarised(data: Any, env: Sequence[str]) -> tuple[list[str], Summary]:
@@ -120,13 +118,15 @@ def _summary_of(frame: Any, env: Sequence[str]) -> Summary:
     groups = frame.groupby(list(env), dropna=False, observed=True).indices if env else {(): None}
     for key, rows in groups.items() if len(frame) else ():
         part = values if rows is None else np.ascontiguousarray(values[rows])
-        if not (finite := np.isfinite(means := column_means(part))).all():
+        with np.errstate(invalid="ignore"):
+            shifted = part - part[0]  # exact for a constant, which a mean would not be
+        if not (finite := np.isfinite(means := column_means(shifted))).all():
             raise ValueError(
                 "a data set too large to load must be complete, but there are gaps or infinities "
                 f"in {listing(variables.columns[~finite])}. Drop those rows or columns"
             )
         sample = part if env else part[:0].copy()
-        totals = Totals(len(part), means, scatter_matrix(part, means), sample)
+        totals = Totals(len(part), part[0] + means, scatter_matrix(shifted, means), sample)
         summary[key if isinstance(key, tuple) else (key,)] = totals
     return _merged({}, summary)
 

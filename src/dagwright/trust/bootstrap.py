@@ -2,12 +2,12 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Any, Literal
 
 from dagwright.data.covariance import Covariance
-from dagwright.data.names import lagged_name, printable
+from dagwright.data.names import Variable, lagged_name
 from dagwright.data.warnings import RefitWarning
 from dagwright.graph.lagged import LaggedGraph
 from dagwright.methods import arguments as arg
@@ -90,10 +90,11 @@ def bootstrap(
     summary |= {"threshold": float(threshold), "changes": _change_rows(changes, fitted, whole)}
     metadata = {"algorithm": "bootstrap", "seed": seed, "bootstrap": summary, "notes": notes}
     metadata["cut_short"] = fitted + failures.total() < resamples
-    refined = whole.structure.kind == "mpdag" or bool(whole.metadata.get("context_edges"))
-    return _as_result(
-        pairs_of(links), whole.structure, refined or bool(options.get("knowledge")), metadata
-    )
+    pairs, knowledge = pairs_of(links), options.get("knowledge")
+    chosen = [pair for pair in pairs if pair.adjacent / fitted >= threshold]
+    refined = whole.structure.kind == "mpdag" or whole.metadata.get("context_edges") or knowledge
+    graph = consensus(chosen, whole.structure, knowledge, bool(refined))
+    return _as_result(graph, pairs, chosen, metadata)
 
 
 def _refit_once(
@@ -135,37 +136,28 @@ def _change_rows(
 
 
 def _as_result(
-    pairs: list[Pair], like: Any, refined: bool, metadata: dict[str, Any]
+    graph: Any, pairs: list[Pair], chosen: list[Pair], metadata: dict[str, Any]
 ) -> StructureOutput:
-    summary, names, lagged = metadata["bootstrap"], like.names, isinstance(like, LaggedGraph)
-    fitted, types = summary["fitted"], orientations(has_hidden(like, pairs))
+    summary, names, lagged = metadata["bootstrap"], graph.names, isinstance(graph, LaggedGraph)
+    fitted, types = summary["fitted"], orientations(has_hidden(graph, pairs))
     summary["columns"] = ["source", *["lag"] * lagged, "target", "adjacent", *types]
     summary["edges"] = [
-        dict(zip(summary["columns"], row, strict=True))
+        {"source": names[a], **({"lag": lag} if lagged else {}), "target": names[b]}
+        | {"adjacent": counts.total() / fitted}
+        | {type_: counts[type_] / fitted for type_ in types}
         for a, lag, b, counts in pairs
-        for shares in [[counts.total() / fitted, *(counts[type_] / fitted for type_ in types)]]
-        for row in [[names[a], *[lag] * lagged, names[b], *shares]]
     ]
-    chosen = [pair for pair in pairs if pair.adjacent / fitted >= summary["threshold"]]
-    graph = consensus(chosen, like, refined)
     share = {pair[:3]: pair.adjacent / fitted for pair in chosen}
-    columns = {
-        "adjacent": [
-            share.get((a, lag, b)) or share[b, lag, a] for a, lag, b, _ in links_of(graph, like)
-        ]
-    }
-    metadata["notes"] += _stability_notes(chosen, summary, lambda c, lag: _name(names[c], lag))
+    links = links_of(graph, graph)
+    columns = {"adjacent": [share.get((a, lag, b)) or share[b, lag, a] for a, lag, b, _ in links]}
+    metadata["notes"] += _stability_notes(chosen, summary, names)
     if lagged:
         return LaggedOutput(graph, metadata, LinkEvidence(columns))
     return StructureOutput(graph, metadata, Evidence(columns))
 
 
-def _name(variable: Any, lag: int) -> str:
-    return lagged_name(variable, lag) if lag else printable(variable)
-
-
 def _stability_notes(
-    chosen: list[Pair], summary: dict[str, Any], name: Callable[[int, int], str]
+    chosen: list[Pair], summary: dict[str, Any], names: Sequence[Variable]
 ) -> list[str]:
     fitted = summary["fitted"]
     weak = [pair for pair in chosen if pair.adjacent / fitted < _STABLE]
@@ -175,7 +167,7 @@ def _stability_notes(
     ]
     if weak:
         listed = (
-            f"{name(a, lag)} and {name(b, 0)} ({counts.total() / fitted:.0%})"
+            f"{lagged_name(names[a], lag)} and {names[b]} ({counts.total() / fitted:.0%})"
             for a, lag, b, counts in weak[::-1][:_MOST_NAMED]
         )
         notes.append(f"Least stable: {', '.join(listed)}.")

@@ -10,7 +10,9 @@ from dagwright.graph.lagged import LaggedGraph
 from dagwright.graph.marks import ARROW, CIRCLE, edges_of
 from dagwright.graph.skeleton import Skeleton
 from dagwright.graph.structure import EDGE_TYPES, GraphStructure
+from dagwright.knowledge import Knowledge
 from dagwright.runtime.jit import Array
+from dagwright.search.background import background_of
 from dagwright.trust.refit import Link
 
 # The name of each one-way type when it runs from the table's target to its source.
@@ -19,8 +21,9 @@ REVERSED = {
     "partially_directed": "partially_reversed",
     "partially_undirected": "partially_undirected_reversed",
 }
+_ENDS = {type_: (at_source, at_target) for type_, (at_source, at_target, _) in EDGE_TYPES.items()}
+_ENDS |= {name: _ENDS[type_][::-1] for type_, name in REVERSED.items()}
 _PLAIN = ("directed", "reversed", "undirected")
-_HIDDEN = (*REVERSED, *REVERSED.values(), "undirected", "bidirected", "circle")
 
 
 class Pair(NamedTuple):
@@ -35,15 +38,19 @@ class Pair(NamedTuple):
     def adjacent(self) -> int:
         return self.counts.total()
 
-    def link(self, open_type: str) -> Link:
-        """The most frequent edge. A tie leaves it open."""
-        (type_, most), *others = self.counts.most_common(2)
-        if others and others[0][1] == most:
-            type_ = open_type
-        forward = {name: type_ for type_, name in REVERSED.items()}
-        if type_ in forward:
-            return self.target, 0, self.source, forward[type_]
-        return self.source, self.lag, self.target, type_
+    def ends(self, hidden: bool) -> list[tuple[int, int]]:
+        """The mark at the source and at the target, each with how many refits gave it."""
+        tallies: list[Counter[int]] = [Counter(), Counter()]
+        for type_, count in self.counts.items():
+            for tally, mark in zip(tallies, _ENDS[type_], strict=True):
+                tally[CIRCLE if type_ == "undirected" and not hidden else mark] += count
+        return [_most_frequent(tally) for tally in tallies]
+
+
+def _most_frequent(tally: Counter[int]) -> tuple[int, int]:
+    """A tie leaves the end open."""
+    (mark, most), *others = tally.most_common(2)
+    return CIRCLE if others and others[0][1] == most else mark, most
 
 
 def pairs_of(tally: Counter[Link]) -> list[Pair]:
@@ -67,10 +74,10 @@ def has_hidden(graph: Any, pairs: Iterable[Pair]) -> bool:
 
 
 def orientations(hidden: bool) -> list[str]:
-    return list(dict.fromkeys((*_PLAIN, *_HIDDEN) if hidden else _PLAIN))
+    return list(dict.fromkeys((*_PLAIN, *_ENDS) if hidden else _PLAIN))
 
 
-def consensus(pairs: list[Pair], like: Any, refined: bool) -> Any:
+def consensus(pairs: list[Pair], like: Any, knowledge: Knowledge | None, refined: bool) -> Any:
     """A valid graph of `like`'s kind on these pairs, which keeps the most frequent marks.
 
     `refined` says that knowledge or contexts may direct more than the class does.
@@ -79,16 +86,16 @@ def consensus(pairs: list[Pair], like: Any, refined: bool) -> Any:
     size = d * (1 + getattr(like, "max_lag", 0))  # each lag of each variable is a node
     marks, support = np.zeros((size, size), np.int8), np.zeros((size, size), np.float32)
     for pair in pairs:
-        a, lag, b, type_ = pair.link("circle")
-        a += lag * d
-        is_open = type_ == "undirected" and not hidden
-        marks[a, b], marks[b, a] = EDGE_TYPES["circle" if is_open else type_][:2]
-        support[a, b] = support[b, a] = max(pair.counts.values()) + pair.adjacent / 1e4
-    skeleton = _skeleton(marks, support, like, hidden)
+        a, b = pair.source + pair.lag * d, pair.target
+        (marks[a, b], support[a, b]), (marks[b, a], support[b, a]) = pair.ends(hidden)
+    known = None
+    if knowledge is not None and size == d:
+        known = background_of(knowledge.resolve(like.labels, d), d, hidden=hidden).marks
+    skeleton = _skeleton(marks, support, np.resize(np.array(like.names), size), hidden, known)
     skeleton = skeleton.member(support[skeleton.edges, skeleton.edges[:, ::-1]].astype(float))
-    kind = (
-        ("pag" if hidden else "mpdag" if refined else "cpdag") if like.kind == "pdag" else like.kind
-    )
+    kind = like.kind
+    if kind == "pdag":
+        kind = "pag" if hidden else "mpdag" if refined else "cpdag"
     if kind not in ("dag", "mag"):
         kept = (skeleton.graph.marks == marks) & (marks != CIRCLE)
         kept[:d, :d] &= refined
@@ -99,12 +106,14 @@ def consensus(pairs: list[Pair], like: Any, refined: bool) -> Any:
     return GraphStructure(skeleton.marks(), kind, like.labels)
 
 
-def _skeleton(marks: Array, support: Array, like: Any, hidden: bool) -> Skeleton:
+def _skeleton(
+    marks: Array, support: Array, names: Array, hidden: bool, known: Array | None
+) -> Skeleton:
     """Nodes and edges go by their support and then their names, not by their columns."""
-    names = np.resize(np.array(like.names), len(marks))
     order = np.lexsort((names, (support * (1 + (marks == ARROW))).sum(axis=1, dtype=float)))
     ranks = np.sort(order.argsort()[edges_of(marks)], axis=1)
     edges = order[ranks[np.lexsort(ranks.T)]]
-    skeleton = Skeleton(order, edges, hidden, selection=hidden)
-    skeleton.graph.set_ends(edges, marks[edges, edges[:, ::-1]])
+    skeleton = Skeleton(order, edges, hidden, hidden, known)
+    skeleton.reset()
+    skeleton.graph.marks[edges, edges[:, ::-1]] = marks[edges, edges[:, ::-1]]
     return skeleton

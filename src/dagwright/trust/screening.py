@@ -172,9 +172,11 @@ def _curves(table: Table, columns: list[int], names: list[Any]) -> Iterator[Find
     shared = np.maximum(observed.T @ observed, 1)
     owners = np.arange(d).repeat(np.diff(basis.start))
     squares = (basis.features @ lines.T / shared[owners]) ** 2
-    squares[basis.start[:-1]] = 0.0
+    straight, squares[basis.start[:-1]] = squares[basis.start[:-1]], 0.0
     gain = np.add.reduceat(squares, basis.start[:-1])  # [cause, effect]
     gain[gain * shared < 25 + 4 * np.log(d)] = 0.0
+    # A line with noise that is not Gaussian looks bent when it is read backwards.
+    gain[(gain.T == 0) & (gain < straight)] = 0.0
     np.fill_diagonal(gain, 0.0)
     for effect, cause in enumerate(gain.argmax(axis=0).tolist()):
         if (share := gain[cause, effect]) > _CURVED:

@@ -33,7 +33,7 @@ def outcomes_of(
     from joblib import Parallel, delayed
     from joblib.parallel import get_active_backend
 
-    workers = n_jobs or get_active_backend(prefer="threads")[1] or -1
+    workers = n_jobs or get_active_backend()[1] or -1
     left = set(range(count))
     with watch.sharing_blas(), watch.display(stage, count) as show:
         for attempt in range(1, _ATTEMPTS + 1):
