@@ -79,7 +79,7 @@ def test_markov_check_keeps_its_level_and_catches_a_missing_edge():
         edges = [edge for edge in model.dag.oriented_edges() if edge[:2] != strongest]
         check = dw.markov_check(model.data, dw.GraphStructure.from_edges(edges, n_variables=15))
         caught += set(strongest) in [{row.x, row.y} for row in check.violations.itertuples()]
-    assert passed >= 91 and caught == 100 and suspected <= 5
+    assert passed >= 91 and caught == 100 and suspected <= 15
 
 
 def test_markov_check_sees_a_hidden_cause_that_spare_edges_cover():

@@ -14,7 +14,7 @@ from dagwright.search.colliders import decide_colliders, weigh_triples
 from dagwright.search.inquiry import Inquiry
 
 _ALPHA = 0.05
-_BEYOND_DOUBT = 1e-5
+_CLEAR, _BEYOND_DOUBT = 1e-2, 1e-15
 _DEPTH = 3
 
 
@@ -33,8 +33,10 @@ def confounded_pairs(
     triples = Skeleton(found.order, found.edges[found.edges.max(axis=1) < d], hidden=True).triples
     verdicts = decide_colliders(inquiry, found, triples, "conservative")
     decide_colliders(inquiry, found, triples, "sepsets")  # finds the sets that are weighed
-    clear = test.cutoffs(_BEYOND_DOUBT, np.zeros(1, int))[0]
-    colliders = triples[verdicts.collider & (weigh_triples(inquiry, triples, verdicts) > clear)]
+    # Effects that nearly cancel mimic a collider, so a graph that passed gets far more credit.
+    level = _CLEAR if len(violations) else _BEYOND_DOUBT
+    clear = weigh_triples(inquiry, triples, verdicts) > test.cutoffs(level, np.zeros(1, int))[0]
+    colliders = triples[verdicts.collider & clear]
     heads = np.zeros((d, d), bool)
     heads[colliders[:, 1:2], colliders[:, ::2]] = True
     if graph.kind in ("mag", "pag"):

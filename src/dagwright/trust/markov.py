@@ -45,7 +45,8 @@ class MarkovCheck:
 
     `violations` has a row for each pair that is dependent at that corrected level, the worst first.
     `rejected` is the share of tests below the plain alpha, which is near alpha for a true graph.
-    `hidden_causes` lists the pairs that look as if an unmeasured cause joined them.
+    `hidden_causes` lists the pairs that look as if an unmeasured cause joined them, as effects that
+    cancel can too.
     """
 
     passed: bool
