@@ -28,21 +28,22 @@ def search_guided(
 ) -> Adjacencies:
     """`graph` is a DAG or MAG that holds given all contexts; any edges at those are ignored.
 
-    With `thorough` an edge must withstand every set that FCI would try. Otherwise it is tested
-    once, given the set that would separate its ends if it were not there.
+    An edge is tested once, given the set that would separate its ends if it were not there. With
+    `thorough` an edge in a triangle, where a hidden cause leaves its extra edges, must withstand
+    every set that FCI would try.
     """
     d, (joined, apart) = background.n_variables, np.zeros((2, inquiry.d, inquiry.d), bool)
     joined[:d, :d] = graph.marks[:d, :d]
     apart[:d, :d] = ~joined[:d, :d]
     required = np.zeros_like(joined) if background.required is None else background.required
-    kept = required if thorough else required | joined
+    near = np.zeros_like(joined)
+    _mark_ends_of_triples(graph, near)
+    kept = required | (joined & ~near if thorough else joined)
     found = search_adjacencies(inquiry, replace(background, required=kept, banned=apart), by_rank)
 
     # An unconditional test is evidence enough for a pair that is the ends of no triple.
-    wanted = ~inquiry.separated
-    _mark_ends_of_triples(graph, wanted)
     edges = edges_of(kept & ~required)
-    pairs = np.vstack([edges, edges_of(apart & wanted)])
+    pairs = np.vstack([edges, edges_of(apart & (near | ~inquiry.separated))])
     sets = _separating_sets(graph, rank, pairs, d, inquiry.d)
     strengths = inquiry.strengths(pairs[:, 0], pairs[:, 1], sets, "Testing the graph")
     separated = strengths < inquiry.cutoffs[np.minimum(sets.lengths(), inquiry.max_size)]
