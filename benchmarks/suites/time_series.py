@@ -52,7 +52,7 @@ def pair(method, ours, theirs):
 
 
 def cases():
-    # The peer needs 8 steps a series, so 1,000 steps are too few for it beyond 140 series.
+    # The peer needs seven steps a series, so it refuses 200 series of 1,000 steps.
     for d, n in ((30, 1000), (60, 1000), (120, 1000), (200, 1500)):
         size = f"{d} series" + (f", {n} steps" if n > 1000 else "")
         plus = pair("pcmciplus", {"alpha": 0.01}, {"pc_alpha": 0.01})

@@ -9,7 +9,7 @@ import numpy as np
 
 from dagwright.data.series import Series
 from dagwright.data.table import Table
-from dagwright.numerics.spectra import CLEAR, LIKELY, clearest_wave, trend_degree, whiten
+from dagwright.numerics.spectra import CLEAR, LIKELY, Whitened, clearest_wave, trend_degree, whiten
 from dagwright.runtime.jit import Array
 
 _SHORTEST = 40  # steps; in fewer, one series' trend or season cannot be told from autocorrelation
@@ -71,7 +71,7 @@ def find_drift(series: Series, known: Drift) -> Drift:
         return known
     if _share_a_course(series, numbers):
         known = replace(known, course=True)
-    if known.degree is None and _levels_differ(series, numbers):
+    if known.degree is None and len(series.starts) > 1 and _levels_differ(series, numbers):
         known = replace(known, degree=0)
     while whitened := _whitened(rest := without(series, known), numbers):
         degree, is_plain = trend_degree(whitened)
@@ -180,19 +180,17 @@ def _share_a_course(series: Series, numbers: list[int]) -> bool:
     return False
 
 
-def _whitened(series: Series, numbers: list[int]) -> list[Array]:
+def _whitened(series: Series, numbers: list[int]) -> list[Whitened]:
     """Each series that is long and dense enough to show a trend or a season."""
     parts, spans = [], series.spans
     longest = max(span.stop - span.start for span in spans)
     for span in spans:
         steps = series.steps[span] - series.steps[span.start]
         if len(steps) >= max(_SHORTEST, longest / 4, steps[-1] / 50):
-            rows = series.table.values[span].T[numbers]
+            values = series.table.values[span, numbers if series.table.levels else slice(None)]
             if len(steps) <= steps[-1] or not series.table.is_complete:
-                rows = np.array([_on_every_step(row, steps) for row in rows])
-            rows -= rows.mean(axis=1, keepdims=True)
-            rows /= np.maximum(np.sqrt(np.vecdot(rows, rows)), 1e-300)[:, None]
-            parts.append(whiten(rows.astype(np.float32)))
+                values = np.column_stack([_on_every_step(column, steps) for column in values.T])
+            parts.append(whiten(values))
     return parts
 
 

@@ -143,7 +143,8 @@ def as_series(
         order, steps = order[seen], steps[seen]  # an empty row is a missing step
     if len(order) < table.n_rows or (order[1:] < order[:-1]).any():
         table = Table(table.values[order], table.labels, table.levels)
-    return Series(table, steps, np.flatnonzero(np.diff(codes[order], prepend=-1)), step)
+    starts = np.zeros(1, int) if groups is None else np.unique(codes[order], return_index=True)[1]
+    return Series(table, steps, starts, step)
 
 
 def _stacked(data: Any) -> tuple[Any, Any]:

@@ -71,13 +71,14 @@ def learn_links(
 
     inquiry, test, links = search(alpha)
     family, threshold = ~constraints.forbidden, alpha
-    family[0] = np.triu(family[0] | family[0].T)
+    upper = np.arange(d)[:, None] < np.arange(d)
+    family[0] = (family[0] | family[0].T) & upper
     if fdr and not watch.cut_short:
         p_values = links.p_values(test, family & (links.marks != 0))
         threshold = _benjamini_hochberg(p_values, int(family.sum()), alpha)
         inquiry, test, links = search(threshold)
     if not plus and not watch.cut_short:
-        about["notes"] += _same_step_notes(inquiry, test, links)
+        about["notes"] += _same_step_notes(inquiry, test, links, upper[None])
     inquiry.rows_read += screening.rows_read
     is_valid = links.oriented is None or links.oriented.is_valid
     kind: Kind = "dag" if not plus else "cpdag" if knowledge is None else "mpdag"
@@ -130,9 +131,10 @@ def _benjamini_hochberg(p_values: Array, n_tests: int, rate: float) -> float:
     return rate * float(passed[-1] + 1 if len(passed) else 1) / max(n_tests, 1)
 
 
-def _same_step_notes(inquiry: Inquiry, test: MomentaryTest, links: Links) -> list[str]:
+def _same_step_notes(
+    inquiry: Inquiry, test: MomentaryTest, links: Links, pairs: Array
+) -> list[str]:
     """PCMCI assumes that the past explains all dependence within a step. That can be checked."""
-    pairs = np.triu(np.ones((1, *links.marks.shape[1:]), bool), 1)
     if not test.is_compiled or not pairs.any():
         return []
     strength = test_each_link(inquiry, pairs)

@@ -2,14 +2,17 @@
 
 Autocorrelation mimics both, so a component counts only if it exceeds its neighbours: a frequency
 those beside it, and a low polynomial degree the higher ones. Power is pooled over the variables,
-which reveals a weak component that many share. Arrays hold one variable a row.
+which reveals a weak component that many share.
 """
 
+import math
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from dagwright.runtime.jit import Array
+from dagwright.numerics.moments import column_means
+from dagwright.runtime.jit import Array, kernel
 
 CLEAR, LIKELY = 7.0, 4.2  # in standard deviations of the neighbours
 _ONE_OF_MANY = 2.0  # what a variable's score loses for being the best of all
@@ -19,45 +22,98 @@ _FEWEST_CYCLES, _NEAR, _FAR = 1.8, 8, 30  # in cycles over the whole series
 _MEMORIES = 40  # a series that lasts fewer of its own could as well be a random walk
 
 
-def whiten(rows: Array) -> Array:
-    """Centred rows of unit size, less what each step predicts of the next, at unit noise."""
-    n, level = rows.shape[1], _without_cubic(rows)
-    total = np.maximum(np.vecdot(level, level), 1e-30)
-    memory = np.vecdot(level[:, 1:], level[:, :-1]) / total
-    scale = np.maximum(total * (1 - memory**2), 1e-12) ** -0.5
-    memory[(1 - memory) * n < _MEMORIES] = 1.0
-    whitened = rows[:, 1:] - memory[:, None] * rows[:, :-1]
-    whitened *= scale[:, None]
-    return whitened
+class Whitened(NamedTuple):
+    """A series less what each step predicts of the next, at unit noise."""
+
+    whole: Array
+    level: Array  # the same, of the series without its cubic trend
 
 
-def trend_degree(whitened: list[Array]) -> tuple[int, bool]:
+def whiten(values: Array) -> Whitened:
+    n, d = values.shape
+    whole, level = np.empty((2, n, d), np.float32)
+    _standardize(np.ascontiguousarray(values), column_means(values), whole)
+    cubic = _polynomials(n)[:4]
+    np.subtract(whole, np.matmul(cubic.T, cubic @ whole, out=level), out=level)
+    _whiten(whole, level)
+    return Whitened(whole[:-1], level[:-1])
+
+
+@kernel
+def _standardize(values: Array, means: Array, out: Array) -> None:
+    scale = np.zeros(len(means))
+    for row in values:
+        for j in range(len(means)):
+            scale[j] += (row[j] - means[j]) ** 2
+    for j in range(len(means)):
+        scale[j] = 1 / math.sqrt(scale[j]) if scale[j] > 0 else 0.0
+    for t in range(len(values)):
+        for j in range(len(means)):
+            out[t, j] = (values[t, j] - means[j]) * scale[j]
+
+
+@kernel
+def _whiten(whole: Array, level: Array) -> None:
+    n, d = level.shape
+    total, memory, scale = np.zeros(d, np.float32), np.zeros(d, np.float32), np.zeros(d, np.float32)
+    for t in range(n - 1):
+        for j in range(d):
+            total[j] += level[t, j] * level[t, j]
+            memory[j] += level[t, j] * level[t + 1, j]
+    for j in range(d):
+        if total[j] > 1e-20:
+            memory[j] /= total[j]
+            scale[j] = 1 / math.sqrt(total[j] * max(1 - memory[j] ** 2, 1 / n))
+        memory[j] = 1.0 if (1 - memory[j]) * n < _MEMORIES else memory[j]
+    for rows in (whole, level):
+        for t in range(n - 1):
+            now, following = rows[t], rows[t + 1]
+            for j in range(d):
+                now[j] = (following[j] - memory[j] * now[j]) * scale[j]
+
+
+def trend_degree(whitened: list[Whitened]) -> tuple[int, bool]:
     """The degree of a trend that stands out, or 0; and whether it bends too little for a wave."""
-    squares = [(part @ _polynomials(part.shape[1]).T) ** 2 for part in whitened]
-    power = np.concatenate(squares).sum(axis=0, dtype=np.float64)
+    squares = [(_polynomials(len(whole)) @ whole) ** 2 for whole, _ in whitened]
+    power = np.concatenate(squares, axis=1).sum(axis=1, dtype=np.float64)
     low, high = power[:_TREND_DEGREES], power[_TREND_DEGREES:]
-    scores = _scores(low, max(_median(high[:8]), _median(high)), high, 1)
-    if scores.max() <= CLEAR:
+    level = max(_median(high[:8]), _median(high))
+    if (
+        low.max() <= _LEAST_EXCESS * level
+        or (scores := _scores(low, level, high, 1)).max() <= CLEAR
+    ):
         return 0, False
     # Whitening can lower a trend's degree by one.
     return int(np.flatnonzero(scores > LIKELY)[-1]) + 1, bool(low.argmax() <= 2)
 
 
-def clearest_wave(whitened: list[Array]) -> tuple[float, float]:
+def clearest_wave(whitened: list[Whitened]) -> tuple[float, float]:
     """The score, and the cycles per step, of a peak that all variables show, or one alone."""
     from scipy.fft import next_fast_len, rfft
 
-    lengths = [part.shape[1] for part in whitened]
+    lengths = [len(level) for _, level in whitened]
     size = 2 * next_fast_len(max(lengths), real=True)
-    power = np.zeros((len(whitened[0]), size // 2 + 1), np.float32)
-    for part in whitened:
-        power += np.abs(rfft(_without_cubic(part), size)) ** 2
-    score, place = _best_peak(power.sum(axis=0, dtype=np.float64), size / min(lengths))
-    peaked = power[power.argmax() // power.shape[1]].astype(np.float64)
+    power = np.zeros((size // 2 + 1, whitened[0].level.shape[1]), np.float32)
+    pooled, highest = np.zeros(len(power)), np.zeros(power.shape[1], np.float32)
+    for _, level in whitened:
+        _add_power(rfft(level, size, axis=0), power, pooled, highest)
+    score, place = _best_peak(pooled, size / min(lengths))
+    peaked = power[:, highest.argmax()].astype(np.float64)
     if score <= CLEAR and peaked.max() > 12 * peaked.mean():
         alone, at = _best_peak(peaked, size / min(lengths))
         score, place = max((score, place), (alone - _ONE_OF_MANY, at))
     return score, place / size
+
+
+@kernel
+def _add_power(spectrum: Array, power: Array, pooled: Array, highest: Array) -> None:
+    for i in range(len(power)):
+        total = np.float32(0)
+        for j in range(len(highest)):
+            power[i, j] += spectrum[i, j].real ** 2 + spectrum[i, j].imag ** 2
+            total += power[i, j]
+            highest[j] = max(highest[j], power[i, j])
+        pooled[i] = total
 
 
 def _best_peak(power: Array, bins_a_cycle: float) -> tuple[float, float]:
@@ -93,11 +149,6 @@ def _scores(power: Array, level: float, others: Array, apart: int) -> Array:
 
 def _median(values: Array) -> float:
     return max(float(np.sort(values)[len(values) // 2]), 1e-100)
-
-
-def _without_cubic(rows: Array) -> Array:
-    cubic = _polynomials(rows.shape[1])[:4]
-    return rows - rows @ cubic.T @ cubic
 
 
 @lru_cache(maxsize=2)

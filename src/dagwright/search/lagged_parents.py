@@ -10,7 +10,7 @@ import numpy as np
 
 from dagwright.citests.partial_correlation import PartialCorrelationTest
 from dagwright.numerics.lists import Lists
-from dagwright.runtime.jit import Array
+from dagwright.runtime.jit import Array, kernel
 from dagwright.search.inquiry import Inquiry
 from dagwright.search.lagged_knowledge import LinkConstraints
 from dagwright.search.sweep import NOTHING_COVERED, Answers, Questions
@@ -43,60 +43,90 @@ class Selection:
         return Lists.grouped(len(self.parents.start) - 1, owners[kept], self.parents.items[kept])
 
 
+class _Candidates(NamedTuple):
+    """Row j lists the `counts[j]` columns that may still be parents of j, strongest first."""
+
+    columns: Array
+    weakest: Array  # each one's lowest strength so far
+    counts: Array
+
+    def beyond(self, size: int) -> tuple[Array, Array]:
+        """The effects and causes of the variables with more than `size` candidates."""
+        counts = self.counts * (self.counts > size)
+        width = counts.max()
+        causes = self.columns[:, :width][np.arange(width) < counts[:, None]]
+        return np.arange(len(counts)).repeat(counts), causes
+
+
 def select_parents(inquiry: Inquiry, constraints: LinkConstraints) -> Selection:
     d, test = constraints.required.shape[1], inquiry.test
-    required = constraints.required.reshape(-1, d).T
+    required = constraints.required.reshape(-1, d)
     # Ties go to the shorter lag and then by name, so that the order of the columns cannot matter.
     by_name = np.argsort(test.table.names[:d], kind="stable")
-    columns = (np.arange(d, required.shape[1], d)[:, None] + by_name).ravel()
-    ranked = np.broadcast_to(columns, (d, len(columns)))
-    is_left = ~constraints.forbidden.reshape(-1, d).T[:, columns]
-    effects, causes = is_left.nonzero()[0], ranked[is_left]
-    weakest, rounds = np.full(len(causes), np.inf), []
+    columns = (np.arange(d, len(required), d)[:, None] + by_name).ravel()
+    forbidden = constraints.forbidden.reshape(-1, d)[columns].T
+    left = _Candidates(
+        np.ascontiguousarray(columns[forbidden.argsort(axis=1, kind="stable")]),
+        np.full(forbidden.shape, np.inf, np.float32),  # so that rounding cannot break a tie
+        len(columns) - forbidden.sum(axis=1),
+    )
+    rounds = []
     for size in range(inquiry.max_size + 1):
-        counts = np.bincount(effects, minlength=d)
-        if counts.max() <= size or inquiry.watch.out_of_time():
+        effects, causes = left.beyond(size)
+        if not len(causes) or inquiry.watch.out_of_time():
             break
-        asked = np.flatnonzero((counts > size)[effects])
-        answers = inquiry.ask(_questions(counts, causes[asked], size), "Choosing lagged parents")
-        rounds.append(Round(effects[asked], causes[asked], answers))
-        check_answers(inquiry, *rounds[-1])
+        nodes, first_targets, *pools = _jobs(left, size)
+        targets = Lists(first_targets, causes)
+        questions = Questions(nodes, targets, Lists(*pools), size, size, NOTHING_COVERED, False)
+        answers = inquiry.ask(questions, "Choosing lagged parents")
+        check_answers(inquiry, effects, causes, answers)
+        rounds.append(Round(effects, causes, answers))
         # The published order is by partial correlation, which t squared scales by its freedom.
         scale = test.core.n - 2 - size if isinstance(test, PartialCorrelationTest) else 1
-        weakest[asked] = np.minimum(weakest[asked], answers.strengths / scale)
-        kept = required[effects, causes]
-        weakest[kept] = np.inf
-        stays = np.ones(len(causes), bool)
-        stays[asked] = answers.separations == 0
-        order = np.flatnonzero(kept | stays)
-        # Single precision, so that rounding cannot break a tie; one integer key sorts fastest.
-        bits = np.minimum(weakest[order], 1e30).astype(np.float32).view(np.int32)
-        order = order[((effects[order] << 32) - bits).argsort(kind="stable")]
-        effects, causes, weakest = effects[order], causes[order], weakest[order]
-    return Selection(Lists.grouped(d, effects, causes), rounds)
+        _rank(left, size, answers.strengths / scale, answers.separations, required)
+    return Selection(Lists.grouped(d, *left.beyond(0)), rounds)
 
 
-def _questions(counts: Array, causes: Array, size: int) -> Questions:
+@kernel
+def _jobs(left: _Candidates, size: int) -> tuple[Array, Array, Array, Array]:
     """Two jobs a variable. Its `size` strongest candidates draw on a pool with one more, in which
     each leaves itself out. All the others are given just those strongest."""
-    nodes = np.flatnonzero(counts > size)
-    ends = counts[nodes].cumsum()
-    firsts = ends - counts[nodes]
-    start = np.zeros((2, 2 * len(nodes) + 1), np.int64)
-    start[0, 1::2], start[0, 2::2] = firsts + size, ends
-    start[1, 1::2] = size + 1
-    start[1, 2::2] = size
-    pools = causes[firsts[:, None] + np.arange(2 * size + 1) % (size + 1)].ravel()
-    targets = Lists(start[0], causes)
-    return Questions(
-        nodes.repeat(2),
-        targets,
-        Lists(start[1].cumsum(), pools),
-        size,
-        size,
-        NOTHING_COVERED,
-        False,
-    )
+    d, job = len(left.counts), 0
+    nodes, pools = np.empty(2 * d, np.int64), np.empty(d * (2 * size + 1), np.int64)
+    first_targets, first_members = np.zeros(2 * d + 1, np.int64), np.zeros(2 * d + 1, np.int64)
+    for node in range(d):
+        for others in range(2 if left.counts[node] > size else 0):
+            nodes[job], members = node, size + 1 - others
+            targets = left.counts[node] - size if others else size
+            for k in range(members):
+                pools[first_members[job] + k] = left.columns[node, k]
+            first_targets[job + 1] = first_targets[job] + targets
+            first_members[job + 1] = first_members[job] + members
+            job += 1
+    return nodes[:job], first_targets[: job + 1], first_members[: job + 1], pools
+
+
+@kernel
+def _rank(
+    left: _Candidates, size: int, strengths: Array, separations: Array, required: Array
+) -> None:
+    """Drop the candidates that a round separated, and sort the others again, by insertion."""
+    row = 0
+    for node in range(len(left.counts)):
+        if left.counts[node] <= size:
+            continue
+        columns, weakest, count = left.columns[node], left.weakest[node], 0
+        for i in range(left.counts[node]):
+            column, place = columns[i], count
+            is_required = required[column, node]
+            strength = np.float32(np.inf if is_required else min(weakest[i], strengths[row + i]))
+            if is_required or not separations[row + i]:
+                while place and weakest[place - 1] < strength:
+                    columns[place], weakest[place] = columns[place - 1], weakest[place - 1]
+                    place -= 1
+                columns[place], weakest[place], count = column, strength, count + 1
+        row += left.counts[node]
+        left.counts[node] = count
 
 
 def check_answers(inquiry: Inquiry, effects: Array, causes: Array, answers: Answers) -> None:
