@@ -7,15 +7,17 @@ from dagwright.runtime.jit import Array, kernel
 
 _FEWEST_ROWS, _MOST_ROWS = 40, 400
 _FAR = 8  # rows
-_STRONG = 0.62  # the share of closer neighbours at an autocorrelation of about 0.55
+_STRONG = 0.5
+_MOSTLY = 0.6  # the share of closer neighbours at about that autocorrelation
 _BEYOND_CHANCE = 4.5  # standard errors
 
 
 def autocorrelations(table: Table) -> dict[int, float]:
-    """The lag-1 autocorrelation of each column in which it is strong, on the first rows.
+    """The lag-1 autocorrelation of each column in which it is strong.
 
     In such a column a value is mostly closer to the next one than to one several rows on. That is
-    not so where rows are sorted by domain, or by a column that others depend on.
+    not so where rows are sorted by domain, or by a column that others depend on. Only the first rows
+    are screened in this way, so independent rows cost next to nothing.
     """
     if table.rows is None or table.n_rows < _FEWEST_ROWS:
         return {}
@@ -24,7 +26,7 @@ def autocorrelations(table: Table) -> dict[int, float]:
     _count(head, counts)
     closer, farther, rises, falls = counts
     compared = closer + farther
-    strong = (closer > _STRONG * compared) & (
+    strong = (closer > _MOSTLY * compared) & (
         (closer - farther) ** 2 > _BEYOND_CHANCE**2 * compared
     )
     if not strong.any():
@@ -35,9 +37,9 @@ def autocorrelations(table: Table) -> dict[int, float]:
     if len(moves.T) and (np.abs(moves - moves[0]) > 1e-6 * moves[0]).mean(axis=0).max() > 0.9:
         return {}
     columns = np.flatnonzero(strong & ~is_sorted & (rises + falls > len(head) / 10))
-    centred = np.nan_to_num(head[:, columns] - np.nanmean(head[:, columns], axis=0))
+    centred = np.nan_to_num(table.rows[:, columns] - np.nanmean(table.rows[:, columns], axis=0))
     found = (centred[1:] * centred[:-1]).sum(axis=0) / (centred**2).sum(axis=0)
-    return dict(zip(columns.tolist(), found.tolist(), strict=True))
+    return {int(c): float(r) for c, r in zip(columns, found, strict=True) if r >= _STRONG}
 
 
 @kernel

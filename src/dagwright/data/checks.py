@@ -50,9 +50,9 @@ def check_table(table: Table, *, linear: bool = True, independent: bool = True) 
     # One autocorrelated column does no harm: it takes two to feign a dependence.
     if independent and len(found := autocorrelations(table)) > 1:
         warnings.warn(
-            f"The rows look like a time series: autocorrelation reaches {max(found.values()):.2f} "
-            f"in {table.listing(found)}. This method assumes independent rows, so it will find "
-            "false edges. Use pcmciplus, or discover with max_lag.",
+            f"Each row is much like the last: autocorrelation reaches {max(found.values()):.2f} in "
+            f"{table.listing(found)}. This method assumes independent rows, so it can find false "
+            "edges. For a time series, use pcmciplus, or discover with max_lag.",
             AutocorrelationWarning,
             stacklevel=2,
         )

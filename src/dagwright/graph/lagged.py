@@ -42,7 +42,7 @@ class LaggedGraph(Drawable):
         """From `(source, lag, target)`, or `(source, lag, target, type)` as `links` gives."""
         rows = [(*link, "directed")[:4] for link in links]
         for row in rows:
-            lag = row[1] if len(row) == 4 and isinstance(row[1], Integral) else -1
+            lag = int(row[1]) if len(row) == 4 and isinstance(row[1], Integral) else -1
             types = ("directed",) if lag else ("directed", "undirected")
             if lag < 0 or row[3] not in types or (max_lag is not None and lag > max_lag):
                 raise ValueError(
@@ -53,7 +53,7 @@ class LaggedGraph(Drawable):
         if labels is None and any(isinstance(end, str) for end in ends):
             labels = dict.fromkeys(end for end in ends if isinstance(end, str))
         if labels is None and n_variables is None:
-            n_variables = max(ends, default=-1) + 1
+            n_variables = max(map(int, ends), default=-1) + 1
         same_step = [(source, target, type_) for source, lag, target, type_ in rows if not lag]
         now = GraphStructure.from_edges(
             same_step, kind=kind, labels=labels, n_variables=n_variables

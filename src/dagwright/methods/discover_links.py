@@ -143,7 +143,7 @@ def _by_position(out: LaggedOutput, usable: Usable) -> LaggedOutput:
 
     def spread(values: Any, empty: Any) -> Any:
         whole = np.full((len(values), d, d), empty, values.dtype)
-        whole[:, *np.ix_(kept, kept)] = values
+        whole[np.ix_(range(len(values)), kept, kept)] = values
         return whole
 
     def moved(columns: Any) -> list[int]:

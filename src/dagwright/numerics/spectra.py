@@ -19,6 +19,7 @@ _ONE_OF_MANY = 2.0  # what a variable's score loses for being the best of all
 _LEAST_EXCESS = 3.0  # as a multiple of the neighbours' power
 _DEGREES, _TREND_DEGREES = 26, 6
 _FEWEST_CYCLES, _NEAR, _FAR = 1.8, 8, 30  # in cycles over the whole series
+_LONGEST_KEPT = 20_000  # steps, for polynomials that stay in memory between calls
 _MEMORIES = 40  # a series that lasts fewer of its own could as well be a random walk
 
 
@@ -151,12 +152,18 @@ def _median(values: Array) -> float:
     return max(float(np.sort(values)[len(values) // 2]), 1e-100)
 
 
-@lru_cache(maxsize=2)
 def _polynomials(n: int) -> Array:
+    return (_kept_gram if n <= _LONGEST_KEPT else _gram)(n)
+
+
+def _gram(n: int) -> Array:
     """Gram's polynomials, which are orthonormal on `n` even steps, one degree a row."""
-    rows, position, last = np.zeros((_DEGREES, n)), np.arange(n) - (n - 1) / 2, 0.0
+    rows, position, last = np.zeros((_DEGREES, n), np.float32), np.arange(n) - (n - 1) / 2, 0.0
     rows[0] = n**-0.5
     for k in range(1, _DEGREES):
         weight = k / 2 * ((n * n - k * k) / (4 * k * k - 1)) ** 0.5
         rows[k], last = (position * rows[k - 1] - last * rows[k - 2]) / weight, weight
-    return rows.astype(np.float32)
+    return rows
+
+
+_kept_gram = lru_cache(maxsize=2)(_gram)

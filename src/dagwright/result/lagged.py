@@ -186,7 +186,7 @@ class LaggedOutput(StructureOutput):
         return LaggedOutput(graph, dict(saved["metadata"]), LinkEvidence(columns, link_tests=tests))
 
 
-def named_columns(columns: list[int], graph: LaggedGraph) -> list[str]:
+def named_columns(columns: list[int], graph: LaggedGraph) -> list[Variable]:
     """Names such as `x[t-1]`, for variables numbered `lag * d + variable`."""
     d, names = graph.n_variables, graph.names
     return [lagged_name(names[column % d], column // d) for column in columns]
