@@ -78,6 +78,11 @@ def test_one_gaussian_noise_is_allowed(method):
     assert (arcs(result), result.metadata["gaussian_residuals"]) == ({(0, 1)}, [0])
 
 
+def test_ica_recovers_from_an_unmixing_that_no_order_fits():
+    model = simulated(25, 10, 1000, 3, noise="laplace", weights=(0.5, 2))
+    assert dw.metrics.shd(dw.ica_lingam(model.data), model.dag) < model.dag.n_edges / 10
+
+
 def test_ica_says_when_it_runs_out_of_steps():
     assert "raise max_iter" in str(dw.ica_lingam(raw(0, noise="uniform").data, max_iter=1))
 

@@ -1,6 +1,7 @@
 """Linear models with non-Gaussian noise, in which every direction can be learned."""
 
 import math
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from dagwright.search.pruning import linear_score
 from dagwright.search.reversals import Residuals, likeliest_equivalent
 from dagwright.search.unmixing import causal_claims, unmix
 
+_CLEAR_CLAIM = 10.0  # roughly a squared t statistic
 _LEAST_GAIN = 1e-3
 _NORMALITY_LEVEL = 0.01  # the chance that any Gaussian residual is taken for non-Gaussian
 
@@ -39,8 +41,7 @@ def direct_lingam(
     """
     watch = Watch(n_jobs, progress, time_limit)
     problem = Problem.of(numeric_table(data, tall=True), knowledge, penalty, watch)
-    order = problem.order_by(lambda before: exogenous_order(problem.standardized, before, watch))
-    return _result("direct_lingam", problem, order, seed)
+    return _result("direct_lingam", problem, _direct_fit(problem), seed)
 
 
 @arg.checked
@@ -65,7 +66,11 @@ def ica_lingam(
     unmixing, settled = unmix(problem.standardized, problem.correlation, max_iter, watch)
     claims = causal_claims(unmixing)
     order = problem.order_by(lambda before: order_of(precedence_of(claims, before)))
-    result = _result("ica_lingam", problem, order, seed)
+    overruled = np.tril(claims[np.ix_(order, order)]).max() * problem.table.n_rows
+    fit = _Fit.of(problem, order)
+    if overruled > _CLEAR_CLAIM and not watch.out_of_time():  # no order fits the unmixing
+        fit = fit.unless_beaten_by(_direct_fit(problem))
+    result = _result("ica_lingam", problem, fit, seed)
     if not settled and not watch.cut_short:
         note = f"FastICA was still moving after {max_iter} steps; raise max_iter."
         result.metadata.setdefault("notes", []).append(note)
@@ -83,38 +88,46 @@ def _is_chance(negentropy: Array, n: int) -> Array:
 
 
 class _Fit(NamedTuple):
+    order: Array
     edges: Array
     gaussian: Array  # for each variable's residual
     unidentified: Array  # the edges between two of those
-    score: float
+    score: float  # the BIC, with non-Gaussian noise
 
     @staticmethod
-    def of(problem: Problem, edges: Array) -> "_Fit":
+    def of(problem: Problem, order: Array, edges: Array | None = None) -> "_Fit":
+        edges = problem.prune(order) if edges is None else edges
         n, known = problem.table.n_rows, problem.before | problem.constraints.forbidden.T
         residuals = Residuals.of(problem.standardized, problem.correlation, edges)
         gaussian = _is_chance(residuals.negentropy, n)
         score = 2 * n * residuals.log_likelihood() - edges.sum() * problem.penalty * math.log(n)
-        return _Fit(edges, gaussian, edges & gaussian & gaussian[:, None] & ~known, score)
+        return _Fit(order, edges, gaussian, edges & gaussian & gaussian[:, None] & ~known, score)
+
+    def unless_beaten_by(self, rival: "_Fit") -> "_Fit":
+        return rival if rival.score > self.score + _LEAST_GAIN else self
 
 
-def _by_sparsity(problem: Problem, seed: int | None) -> Array:
+def _direct_fit(problem: Problem) -> _Fit:
+    find_order = partial(exogenous_order, problem.standardized, watch=problem.watch)
+    return _Fit.of(problem, problem.order_by(find_order))
+
+
+def _sparsest_fit(problem: Problem, seed: int | None) -> _Fit:
     """The likeliest DAG of the class that order search finds."""
     score = linear_score(problem.correlation, problem.table.n_rows, problem.penalty)
     edges, known = problem.search(score, None, seed)[2], problem.constraints
     barred = known.forbidden | known.required.T
-    return likeliest_equivalent(
+    edges = likeliest_equivalent(
         problem.standardized, problem.correlation, edges, barred, problem.watch
     )
+    return _Fit.of(problem, problem.order_for(edges), edges)
 
 
-def _result(algorithm: str, problem: Problem, order: Array, seed: int | None) -> StructureOutput:
-    fit, table = _Fit.of(problem, problem.prune(order)), problem.table
+def _result(algorithm: str, problem: Problem, fit: _Fit, seed: int | None) -> StructureOutput:
     if fit.unidentified.any() and not problem.watch.out_of_time():
         # An order that the noise leaves open is arbitrary, and a wrong order adds false edges.
-        rival = _Fit.of(problem, _by_sparsity(problem, seed))
-        if rival.score > fit.score + _LEAST_GAIN:
-            fit, order = rival, order_of(precedence_of(rival.edges))
-    edges, gaussian, unidentified, _ = fit
+        fit = fit.unless_beaten_by(_sparsest_fit(problem, seed))
+    (order, edges, gaussian, unidentified, _), table = fit, problem.table
     suspects = np.sort(problem.columns[gaussian]).tolist()
     metadata = {
         "identified": not unidentified.any(),

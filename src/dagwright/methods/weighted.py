@@ -23,7 +23,7 @@ from dagwright.runtime.watch import Watch
 from dagwright.scores.interface import Score
 from dagwright.search.background import background_of
 from dagwright.search.order import DEFAULT_RESTARTS, search_orders
-from dagwright.search.precedence import precedence_of
+from dagwright.search.precedence import order_of, precedence_of
 from dagwright.search.pruning import default_penalty, edges_of_parents, prune, regress
 
 MAX_VARIABLES = 5000
@@ -111,7 +111,12 @@ class Problem:
         """Order search's final score, order and edges."""
         restarts, seed = DEFAULT_RESTARTS if restarts is None else int(restarts), resolve_seed(seed)
         score, dag = search_orders(score, self.constraints, restarts, seed, self.watch, start)
-        return score, dag.order, edges_of_parents(dag.parents)
+        edges = edges_of_parents(dag.parents)
+        return score, self.order_for(edges), edges
+
+    def order_for(self, edges: Array) -> Array:
+        """An order of this DAG that follows the tiers, as far as its edges allow."""
+        return order_of(precedence_of(2 * edges + self.before))
 
     def reversible(self, edges: Array, settled: Array | None = None) -> Array:
         """The edges that point the other way in some equivalent DAG that knowledge allows.

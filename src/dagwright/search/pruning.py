@@ -15,6 +15,7 @@ from dagwright.scores.gaussian import GaussianScore
 from dagwright.scores.interface import Options, Score
 from dagwright.scores.penalty import costs_by_size
 from dagwright.search.climber import Climber
+from dagwright.search.rules import rules_of
 
 _STARTING_T = 2.5
 
@@ -45,18 +46,12 @@ def prune(
     correlation: Array, n: int, order: Array, penalty: float, constraints: Constraints | None = None
 ) -> Array:
     """`edges[cause, effect]`: each variable's parents among those before it, by stepwise BIC."""
-    d = len(order)
-    required = forbidden = np.zeros((d, d), bool)
-    if constraints is not None:
-        required, forbidden = constraints.required, constraints.forbidden
     score = linear_score(correlation, n, penalty)
-    if required.sum(axis=0).max() > score.max_parents:
-        raise ValueError(f"knowledge requires more parents than {n} rows can fit")
-    start = _significant(correlation, n, order) & ~forbidden
-    start[:, (start | required).sum(axis=0) > score.max_parents] = False
-    rules = np.ascontiguousarray((required.view(np.int8) - forbidden).T)
+    rules, _ = rules_of(score, constraints)
+    start = _significant(correlation, n, order).T & (rules == 0)
+    start[(start | (rules > 0)).sum(axis=1) > score.max_parents] = False
     climber = Climber(score, rules, order, new_signals())
-    climber.start(order, Lists.grouped(d, *(start | required).T.nonzero()))
+    climber.start(order, Lists.grouped(len(order), *(start | (rules > 0)).nonzero()))
     return edges_of_parents(climber.dag().parents)
 
 
