@@ -47,8 +47,8 @@ def cam(
         raise ValueError(f"fitting curves needs at least {_FEWEST_ROWS} rows; got {table.n_rows}")
     problem = Problem.of(table, knowledge, penalty, watch)
     options = Options(penalty, max_parents=max_parents)
-    score = AdditiveScore(table.select(problem.columns.tolist()), options)
-    score, order, edges = problem.search(score, restarts, seed)
+    unfitted = AdditiveScore(table.select(problem.columns.tolist()), options)
+    score, order, edges = problem.search(unfitted, restarts, seed)
 
     parents = Lists.grouped(len(edges), *edges.T.nonzero())
     gains, curved = np.zeros(edges.shape), _curved(score.core, parents)
@@ -69,7 +69,7 @@ def _curved(blocks: Blocks, parents: Lists) -> Array:
     """`[cause, effect]`: whether a straight line is rejected, given the other parents."""
     matrix, start, n = blocks.matrices[0], blocks.start, blocks.rows[0]
     curved = np.zeros((len(blocks.group),) * 2, bool)
-    for effect in np.flatnonzero(parents.lengths()):
+    for effect in np.flatnonzero(parents.lengths()).tolist():
         causes = parents.row(effect)
         features = np.concatenate([np.arange(start[c], start[c + 1]) for c in causes])
         cross = matrix[features, start[effect]]

@@ -123,7 +123,7 @@ def _learn(
     if threshold:
         strong = np.abs(problem.weights(edges)) * spread >= threshold * spread[:, None]
         edges &= strong | known.required
-    metadata = {
+    metadata: dict[str, Any] = {
         "standardize": bool(standardize),
         "l1": float(l1),
         "threshold": float(threshold),
