@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from dagwright.knowledge import Constraints
 from dagwright.methods import arguments as arg
 from dagwright.methods.weighted import READS_UNITS, Problem, doubt, numeric_table
 from dagwright.numerics.acyclicity import Acyclicity, log_determinant, trace_exponential
@@ -108,17 +109,11 @@ def _learn(
     loss = Loss(covariance, np.ascontiguousarray(prices.T), standardize)
     sizes = np.abs(minimise(loss, acyclicity, problem.watch))
 
-    def find_order(before: Array) -> Array:
-        order = order_of(precedence_of(sizes, before))
-        if refine and not standardize and n > 2 * d:
-            return improve_order(covariance, order, before, problem.watch)
-        return order
-
-    order = problem.order_by(find_order)
-    edges = problem.prune(order)
-    if refine and standardize and not problem.watch.out_of_time():
-        score = linear_score(problem.correlation, n, problem.penalty)
-        _, order, edges = problem.search(score, None, seed, order)
+    order = order_of(precedence_of(sizes, problem.before))
+    dropped = known.forbidden | ((sizes <= threshold) & ~known.required)
+    edges = problem.prune(order, Constraints(known.required, dropped))
+    if refine and not problem.watch.out_of_time():
+        order, edges = _refined(problem, standardize, order, seed) or (order, edges)
     spread = np.sqrt(covariance.diagonal())
     if threshold:
         strong = np.abs(problem.weights(edges)) * spread >= threshold * spread[:, None]
@@ -139,6 +134,27 @@ def _learn(
             "identified: other DAGs fit equally well. See the column `identified` of edges."
         ]
     return problem.result(algorithm, order, edges, metadata, lambda: {"identified": ~unidentified})
+
+
+def _refined(
+    problem: Problem, standardize: bool, start: Array, seed: int | None
+) -> tuple[Array, Array] | None:
+    """A better order and its edges. Fitting least squares harder helps only if its model holds."""
+    n = problem.table.n_rows
+    if standardize:
+        score = linear_score(problem.correlation, n, problem.penalty)
+        return problem.search(score, None, seed, start)[1:]
+    if n <= 2 * len(start):
+        return None
+
+    def find_order(before: Array) -> Array:
+        place = np.argsort(start)
+        order = order_of(precedence_of(place - place[:, None], before))
+        return improve_order(problem.covariance, order, before, problem.watch)
+
+    order = problem.order_by(find_order)
+    edges = problem.prune(order)
+    return (order, edges) if problem.noise_ratio(edges)[1] else None
 
 
 def _role_of_units(edges: Array, spread: Array) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Methods that take the causal order from variances, and so depend on the units of the data."""
 
-import math
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -13,8 +12,6 @@ from dagwright.runtime.jit import Array
 from dagwright.runtime.watch import Watch
 from dagwright.search.least_squares import least_variance_first
 from dagwright.search.precedence import order_of, precedence_of
-
-_NOISE_KURTOSIS = 9.0  # that of exponential noise, so that heavy tails raise no false alarm
 
 SortKey = Annotated[
     Literal["variance", "r2"],
@@ -41,14 +38,10 @@ def equal_variance(
     watch = Watch(n_jobs, progress, time_limit)
     problem = Problem.of(numeric_table(data, tall=True), knowledge, penalty, watch)
     order = problem.order_by(lambda before: least_variance_first(problem.covariance, before, watch))
-    edges, table = problem.prune(order), problem.table
-    explained = (problem.weights(edges) * problem.correlation).sum(axis=0)
-    noise = problem.covariance.diagonal() * np.maximum(1 - explained, 1e-16)
-    ratio = float(noise.max() / noise.min())
+    edges = problem.prune(order)
+    ratio, is_chance = problem.noise_ratio(edges)
     notes = [READS_UNITS, *_if_standardized(problem.covariance.diagonal())]
-    deviation = math.sqrt((_NOISE_KURTOSIS - 1) / table.n_rows)  # of a log variance
-    chance_range = 2 * deviation * math.sqrt(2 * math.log(20 * len(order)))
-    if len(notes) == 1 and math.log(ratio) > chance_range:
+    if len(notes) == 1 and not is_chance:
         notes += doubt(
             f"The fitted noise variances differ by a factor of {ratio:.3g}, so they are not equal "
             "in these units, and the directions are unreliable. Use direct_lingam or boss."

@@ -1,5 +1,6 @@
 """The steps shared by the methods that direct every edge, from the data to a weighted DAG."""
 
+import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ MAX_VARIABLES = 5000
 READS_UNITS = "This method reads the units of the data: rescaling a column can change the graph."
 _FEWEST_ROWS = 4
 _REORDERINGS = 3
+_NOISE_KURTOSIS = 9.0  # that of exponential noise, so that heavy tails raise no false alarm
 
 
 def numeric_table(data: Any, *, tall: bool = False, most: int = MAX_VARIABLES) -> Table:
@@ -137,6 +139,14 @@ class Problem:
     def weights(self, edges: Array) -> Array:
         """In standard units."""
         return regress(self.correlation, self.table.n_rows, edges)[0]
+
+    def noise_ratio(self, edges: Array) -> tuple[float, bool]:
+        """The largest fitted noise variance over the least, and whether chance explains it."""
+        explained = (self.weights(edges) * self.correlation).sum(axis=0)
+        noise = self.covariance.diagonal() * np.maximum(1 - explained, 1e-16)
+        ratio = float(noise.max() / noise.min())
+        deviation = math.sqrt((_NOISE_KURTOSIS - 1) / self.table.n_rows)  # of a log variance
+        return ratio, math.log(ratio) <= 2 * deviation * math.sqrt(2 * math.log(20 * len(edges)))
 
     def order_by(self, find_order: Callable[[Array], Array]) -> Array:
         """`find_order(before)`, run again where its graph wants an edge that may only be reversed.

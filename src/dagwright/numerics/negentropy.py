@@ -45,8 +45,8 @@ def mixture_negentropy(x: Array, x_weight: float, y: Array, y_weight: float) -> 
     for row in range(len(x)):
         value = np.float32(x_weight * x[row] + y_weight * y[row])
         size = abs(value)
-        even += size + _polynomial(_LOG1P, _decay(size + size))
-        odd += value * _decay(_HALF * value * value)
+        even += float(size + _polynomial(_LOG1P, _decay(size + size)))
+        odd += float(value * _decay(_HALF * value * value))
     log_cosh = even / len(x) - _LOG_2
     return _EVEN_WEIGHT * (log_cosh - _GAUSSIAN_LOG_COSH) ** 2 + _ODD_WEIGHT * (odd / len(x)) ** 2
 

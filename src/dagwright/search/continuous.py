@@ -65,7 +65,8 @@ def minimise(loss: Loss, acyclicity: Acyclicity, watch: Watch) -> Array:
     d = len(loss.covariance)
 
     def point_at(weights: Array) -> _Point:
-        return _Point(weights, *acyclicity(weights), *loss.at(weights))
+        cycles, slope = acyclicity(weights)
+        return _Point(weights, cycles, slope, *loss.at(weights))
 
     point = point_at(np.zeros((d, d)))
 
