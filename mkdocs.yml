@@ -1,0 +1,42 @@
+site_name: Dagwright
+site_description: Fast causal discovery, with valid graphs and the evidence for each edge
+use_directory_urls: false
+theme:
+  name: readthedocs
+  highlightjs: false
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - Start:
+      - index.md
+      - choosing.md
+      - graphs.md
+      - tutorial.md
+      - migrating.md
+  - Guides:
+      - domains.md
+      - messy-tables.md
+      - time-series.md
+      - effects.md
+      - root-causes.md
+      - experiments.md
+      - trust.md
+  - Methods:
+      - scores.md
+      - equivalence-search.md
+      - test-based.md
+      - independence-tests.md
+      - kernel-tests.md
+      - directions.md
+      - two-variables.md
+  - Reference:
+      - reference.md
+      - command-line.md
+      - files.md
+      - pictures.md
+      - limits.md
+      - benchmarks.md
+  - Development:
+      - architecture.md
+      - contributing.md
