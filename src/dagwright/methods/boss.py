@@ -13,7 +13,7 @@ from dagwright.runtime.watch import Watch
 from dagwright.scores.choice import make_score
 from dagwright.scores.interface import Options
 from dagwright.scores.targets import with_targets
-from dagwright.search.order import DEFAULT_RESTARTS, search_orders
+from dagwright.search.order import search_orders
 
 Average = Annotated[
     bool, arg.Option("Give the graph that plausible orders agree on, not the best-scoring one.")
@@ -62,10 +62,10 @@ def learn_by_orders(
 ) -> StructureOutput:
     """`average=None` averages where the score and its penalty are Dagwright's own choice."""
     constraints = knowledge and knowledge.resolve(table.labels, table.n_variables)
-    restarts, seed = DEFAULT_RESTARTS if restarts is None else int(restarts), resolve_seed(seed)
+    restarts, seed = None if restarts is None else int(restarts), resolve_seed(seed)
     bound = make_score(table, score, options)
     if average is None:
-        average = bound.options.penalty is None and restarts > 0
+        average = bound.options.penalty is None and restarts != 0
     bound, dag = search_orders(bound, constraints, restarts, seed, watch, average=average)
     metadata = {"algorithm": "boss", "restarts": restarts, "average": bool(average), "seed": seed}
     return as_result(bound, dag.parents, constraints, watch, metadata)

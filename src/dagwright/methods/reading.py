@@ -1,12 +1,30 @@
 """How `discover` reads the columns: which score, and on what scale."""
 
+import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from dagwright.data.checks import find_faults
+from dagwright.data.kinds import categories, codes_read_as_numbers
+from dagwright.data.ranks import with_normal_scores
 from dagwright.data.table import Table
+from dagwright.data.warnings import DataTypeWarning
+from dagwright.numerics.lists import Lists
+from dagwright.runtime.jit import Array
 from dagwright.runtime.watch import Watch
+from dagwright.scores.blocks import BlockScore
 from dagwright.scores.choice import SCORES, default_score
-from dagwright.scores.interface import Options
+from dagwright.scores.gaussian import GaussianScore
+from dagwright.scores.interface import Options, Score
+from dagwright.search.order import search_orders
+
+_MOST_CODES = 12
+_ROWS_A_CELL = 20  # of a typical pair's table; with fewer, codes say more when read as numbers
+_CLEAR = 5.0  # standard errors of skewness or kurtosis
+_SMALLEST_SKEW, _SMALLEST_KURTOSIS = 0.3, 1.0
 
 
 class Reading(NamedTuple):
@@ -24,7 +42,104 @@ def read_for_scores(
     watch: Watch,
 ) -> Reading:
     """The user's score if there is one. `may_guess` lets whole numbers be read as categories."""
-    chosen = score or default_score(table, options.penalty)
-    known = isinstance(chosen, str) and chosen in SCORES
-    notes = [f"Score: {chosen}. It assumes {SCORES[str(chosen)].assumes}."] if known else []
-    return Reading(table, chosen, notes, {})
+    notes: list[str] = []
+    ranked: list[int] = []
+    if score is None and table.rows is not None:
+        if may_guess and (coded := _codes(table)):
+            notes.append(
+                f"Read as categories, since every column holds only a few whole numbers: "
+                f"{table.listing(coded)}. To read them as numbers, pass categorical=[]."
+            )
+            warnings.warn(notes[-1], DataTypeWarning, stacklevel=4)
+            table = table.with_categories(coded)
+        if skewed := _skewed(table):
+            table, ranked, note = _on_better_scale(table, skewed, options, watch)
+            notes.append(note)
+    chosen = default_score(table) if score is None else score
+    if isinstance(chosen, str) and chosen in SCORES:
+        notes.insert(0, f"Score: {chosen}. It assumes {SCORES[chosen].assumes}.")
+    if not table.is_complete and not callable(chosen):
+        share = np.isnan(table.values[:, : table.n_variables]).mean()
+        notes.append(
+            f"Missing values ({share:.1%}) are handled by EM, which assumes that they are missing "
+            "at random."
+        )
+    return Reading(table, chosen, notes, {"normal_scores": [table.names[c] for c in ranked]})
+
+
+def _codes(table: Table) -> list[int]:
+    """The undeclared columns, if each looks like codes and the rows can fill their tables."""
+    coded = codes_read_as_numbers(table, _MOST_CODES)
+    if not coded or len(coded) + len(categories(table)) < table.n_variables:
+        return []
+    levels = table.with_categories(coded).n_levels[: table.n_variables]
+    return coded if table.n_rows >= _ROWS_A_CELL * levels.mean() ** 2 else []
+
+
+def _skewed(table: Table) -> list[int]:
+    """The numbers with more than two values that are clearly lopsided or heavy-tailed."""
+    found, numbers = [], [c for c in range(table.n_variables) if c not in table.levels]
+    for first in range(0, len(numbers), 64):  # in strips, to spare memory
+        columns = np.array(numbers[first : first + 64])
+        values = table.values[:, columns]
+        seen = ~np.isnan(values)
+        rows = seen.sum(axis=0)
+        values = np.where(seen, values - np.nanmean(values, axis=0), 0.0)
+        values /= np.sqrt(np.einsum("ij,ij->j", values, values) / rows)
+        squares = values * values
+        skew, kurtosis = (np.einsum("ij,ij->j", squares, part) / rows for part in (values, squares))
+        lopsided = np.abs(skew) > np.maximum(_CLEAR * np.sqrt(6 / rows), _SMALLEST_SKEW)
+        heavy = kurtosis - 3 > np.maximum(2 * _CLEAR * np.sqrt(24 / rows), _SMALLEST_KURTOSIS)
+        two_valued = kurtosis - skew**2 < 1 + 1e-6  # Pearson's bound, which only those reach
+        found += columns[(lopsided | heavy) & ~two_valued].tolist()
+    return found
+
+
+def _on_better_scale(
+    table: Table, skewed: list[int], options: Options, watch: Watch
+) -> tuple[Table, list[int], str]:
+    """Skew can come from the scale of measurement, which ranks undo, or from the noise of a linear
+    model, which ranks would bend. Whichever scale the edges fit better is kept."""
+    numbers = [c for c in range(table.n_variables) if c not in table.levels]
+    values = np.array(table.values, order="F")
+    # Where many columns are clearly bent, the others are likely to be a little so.
+    bent = numbers if 2 * len(skewed) > len(numbers) else skewed
+    values[:, bent] = with_normal_scores(Table(values[:, bent])).values
+    ranked, some = replace(table, rows=values), _some(table, skewed)
+    if not find_faults(ranked):  # as when one column is a monotone function of another
+        scores = [_linear_score(each, options) for each in (ranked, table)]
+        parents = search_orders(scores[0], None, 0, 0, watch)[1].parents
+        if _lead(scores, parents, skewed) >= 0:
+            note = (
+                f"Skewed or heavy-tailed: {some}. Ranks, as normal scores, fit better and are used."
+            )
+            return ranked, bent, note
+    note = (
+        f"Skewed or heavy-tailed: {some}. They fit best as they are, so the noise is likely not "
+        "normal, and direct_lingam may direct more edges."
+    )
+    return table, [], note
+
+
+def _linear_score(table: Table, options: Options) -> Score:
+    levels = {column: table.levels[column] for column in categories(table)}
+    if table.contexts:
+        table = Table(table.values[:, : table.n_variables], table.labels, levels)
+    return BlockScore(table, options) if levels else GaussianScore(table, options)
+
+
+def _lead(scores: list[Score], parents: Lists, skewed: list[int]) -> float:
+    """How much better the first scale fits the families with a skewed member.
+
+    Each family's say is bounded, since one extreme row can make a raw correlation almost 1.
+    """
+    involved = np.isin(np.arange(len(parents.start) - 1), skewed)
+    involved |= np.bincount(parents.owners(), involved[parents.items], len(involved)) > 0
+    first, second = (score.family_scores(parents)[involved] for score in scores)
+    leads: Array = (first - second) / (np.abs(first) + np.abs(second) + 1)
+    return float(leads.sum())
+
+
+def _some(table: Table, columns: list[int], most: int = 8) -> str:
+    more = f" and {len(columns) - most} more" if len(columns) > most else ""
+    return table.listing(columns[:most]) + more

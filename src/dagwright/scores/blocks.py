@@ -67,17 +67,13 @@ class BlockScore(Score):
             features = np.where(np.isnan(table.values).repeat(widths, axis=1), np.nan, features)
         moments = moments_of(Table(features), options.interventions, basis.start)
         outcomes = basis.linear if additive else widths
-        self._inflation, self._usual = moments.inflation, widths.mean() * outcomes.mean()
+        self._inflation, self._usual_parameters = moments.inflation, widths.mean() * outcomes.mean()
         if not table.is_complete:
             self._parameters = np.outer(outcomes, widths)
         most = min(features.shape[1], max(table.n_rows - 2, 2 * widths.max()), _MOST_FEATURES)
         shared = moments.matrices, moments.group, moments.rows
         self.core = Blocks(*shared, basis.start, outcomes, int(most), self.costs())
-        self.seconds = 1e-8 * self._usual
-
-    @property
-    def edge_price(self) -> float:
-        return self._usual * self.core.costs.per_parameter + self.core.costs.by_size[1]
+        self.seconds = 1e-8 * self._usual_parameters
 
     def _dependence(self, watch: Watch) -> Array:
         squares = np.einsum("gij,gij->i", self.core.matrices, self.core.matrices)

@@ -39,11 +39,11 @@ SCORES = {
 }
 
 
-def default_score(table: Table, penalty: float | None = None) -> str:
+def default_score(table: Table) -> str:
     """The score that the declared types call for."""
     declared = len(categories(table))
     if declared == table.n_variables:
-        return "bdeu" if penalty is None else "multinomial"
+        return "multinomial"
     return "mixed" if declared else "bic"
 
 
@@ -54,7 +54,7 @@ def make_score(table: Table, choice: str | UserFunction | None, options: Options
         check_table(table, linear=False)
         score, name = UserScore(table, options, choice), getattr(choice, "__name__", "callable")
     else:
-        name = default_score(table, options.penalty) if choice is None else choice
+        name = default_score(table) if choice is None else choice
         if name not in SCORES:
             raise ValueError(f"score must be one of {list(SCORES)} or a function; got {name!r}")
         if name == "bdeu" and options.penalty is not None:

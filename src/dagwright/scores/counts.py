@@ -20,7 +20,7 @@ from dagwright.scores.interface import (
     local_score,
     workspace,
 )
-from dagwright.scores.penalty import Costs, cost_of_family, cost_of_size
+from dagwright.scores.penalty import Costs, cost_of_family, cost_of_pair, cost_of_size
 
 _PACKED_CELLS = 500  # beyond this, one pass over the rows is cheaper
 
@@ -153,15 +153,18 @@ def _evidence(core: Tables, work: Tallies, size: int) -> float:
     return work.remembered[slot] - core.costs.per_parameter * cells
 
 
-@specialise(local_score, Tables)
-def _local_score(core: Tables, work: Tallies, node: int, parents: Array, size: int) -> float:
-    if cost_of_size(core.costs, size) == math.inf:
-        return -math.inf
+@step
+def _fit(core: Tables, work: Tallies, node: int, parents: Array, size: int) -> float:
     work.columns[0], work.columns[size + 1] = core.group[node], node
     for k in range(size):
         work.columns[k + 1] = parents[k]
-    fit = _evidence(core, work, size + 2) - _evidence(core, work, size + 1)
-    return fit - cost_of_family(core.costs, node, parents, size)
+    return _evidence(core, work, size + 2) - _evidence(core, work, size + 1)
+
+
+@specialise(local_score, Tables)
+def _local_score(core: Tables, work: Tallies, node: int, parents: Array, size: int) -> float:
+    cost = cost_of_family(core.costs, node, parents, size)
+    return _fit(core, work, node, parents, size) - cost if cost < math.inf else -math.inf
 
 
 @specialise(gains_of_adding, Tables)
@@ -180,13 +183,14 @@ def _gains_of_adding(
         for i in range(count):
             gains[i] = -math.inf
         return
-    before = local_score(core, work, node, parents, size) + cost_of_size(core.costs, size + 1)
+    before = _fit(core, work, node, parents, size)
+    before += cost_of_size(core.costs, size + 1) - cost_of_size(core.costs, size)
     for i in range(count):
         work.columns[size + 2] = candidates[i]
         gains[i] = _evidence(core, work, size + 3) - before
     for i in range(count):
         work.columns[size + 1] = candidates[i]
-        gains[i] -= _evidence(core, work, size + 2)
+        gains[i] -= _evidence(core, work, size + 2) + cost_of_pair(core.costs, node, candidates[i])
 
 
 specialise(gains_of_removing, Tables)(gains_of_removing)

@@ -51,10 +51,6 @@ class GaussianScore(Score):
         self._inflation = moments.inflation
         self.core = Regressions(moments.matrices, moments.group, moments.rows, self.costs())
 
-    @property
-    def edge_price(self) -> float:
-        return _cost_of_next(self.core.costs, 0)
-
     def _costs_for(self, parents: Lists) -> Costs:
         d, price, bic = self.table.n_variables, self.edge_price, self.core.costs.per_parameter
         if not self.max_parents:

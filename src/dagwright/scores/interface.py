@@ -109,9 +109,11 @@ class Score:
     is_equivalent = True  # whether equivalent DAGs score the same, without interventions
     threads: int | None = None  # the most that may call it at once
     seconds = 1e-8  # a rough cost of one gain, to decide on threads and warnings
+    unevenness = 1.0  # how many times the typical price a needless edge may cost
     adaptations = 1  # how often a search should adapt the score and climb again
     overcharge = 0.0  # what the cost of an edge's parameters exceeds its Occam factor by
     _inflation: Array | None = None  # of each pair's chance gains, where values are missing
+    _usual_parameters = 1.0  # of an edge
     _parameters: Any = 1.0  # that each pair's edge takes
 
     def __init__(self, table: Table, options: Options) -> None:
@@ -151,8 +153,10 @@ class Score:
 
     @property
     def edge_price(self) -> float:
-        """What one needless edge costs, or infinity where that depends much on the family."""
-        return math.inf
+        """What a typical needless edge costs."""
+        costs = self.core.costs
+        per_parameter = costs.per_parameter or math.log(self.table.n_rows)
+        return float(self._usual_parameters * per_parameter + costs.by_size[1])
 
     def ranking(self, watch: Watch) -> Array:
         """The variables by their total dependence, least first. Column order cannot change it."""
@@ -187,7 +191,10 @@ class Score:
 
     def total(self, parents: Lists) -> float:
         """The score of the DAG in which each variable has these parents."""
-        return float(self._families(parents)[0].sum())
+        return float(self.family_scores(parents).sum())
+
+    def family_scores(self, parents: Lists) -> Array:
+        return self._families(parents)[0]
 
     def edge_gains(self, parents: Lists) -> Array:
         """For each of `parents.items`, what the DAG's score would lose without that edge."""

@@ -31,6 +31,7 @@ class UserScore(Score):
     is_compiled = is_equivalent = False
     threads = 1  # nothing says that the function is safe to call from several
     seconds = 1e-4
+    unevenness = math.inf  # its scale is unknown
 
     def __init__(self, table: Table, options: Options, function: UserFunction) -> None:
         if options.penalty is not None:

@@ -46,7 +46,7 @@ class Climber:
             self._families.counters[:] = 1, 0, 0
 
     def climate(self, heat: float) -> Climate:
-        return Climate(heat, self.score.edge_price, np.empty(0), 0.0)
+        return Climate(heat, self.score.edge_price * self.score.unevenness, np.empty(0), 0.0)
 
     def sweep(self, rng: np.random.Generator, climate: Climate) -> None:
         """Move every variable once."""

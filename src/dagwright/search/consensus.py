@@ -33,8 +33,12 @@ def posterior(score: Score, parents: Lists) -> Climate:
     excess = max(degrees.var() - mean * (1 - min(mean / max(d - 1, 1), 0.5)), 0.0) / mean**2
     appeal = 2 * np.log((degrees * excess + 1) / (mean * excess + 1))
     surplus = costs.by_size[1] - cost_of_edge(d, len(parents.items)) + score.overcharge
-    most = costs.by_size[1] + costs.per_parameter
-    return Climate(_POSTERIOR, score.edge_price, surplus / 2 + _HUB_WEIGHT * appeal, most)
+    return Climate(
+        _POSTERIOR,
+        score.edge_price * score.unevenness,
+        surplus / 2 + _HUB_WEIGHT * appeal,
+        score.edge_price,
+    )
 
 
 def consensus(dags: list[Dag], classes: Classes) -> Dag:

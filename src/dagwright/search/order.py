@@ -20,16 +20,19 @@ from dagwright.search.rules import rules_of
 DEFAULT_RESTARTS = 8
 _ROUND = 4  # climbs from the same graph. It is fixed, so that threads cannot change the result
 _PATIENCE = 2
-_HEATS = (0.5, 0.35, 0.2)  # of successive sweeps, in units of an edge's cost
+_HOTTEST, _COOLEST = 2.5, 0.3  # in units of an edge's price
+# Effort is set in moves, so that small graphs get many sweeps and large ones few.
+_MOVES_PER_RESTART, _SWEEPS_PER_RESTART = 2_000, (4, 16)
+_MOVES_PER_DRAW, _SWEEPS_PER_DRAW = 1_500, (1, 6)
+_MOVES_OF_ROUNDS, _ROUNDS = 1_000, (1, 8)
 _GAINS_PER_PAIR = 100  # a generous guess at the work of one descent
 _DRAWS = 8  # of each chain
-_MOVES_PER_DRAW, _MOST_SWEEPS_PER_DRAW = 1_500, 6
 
 
 def search_orders(
     score: Score,
     constraints: Constraints | None,
-    restarts: int,
+    restarts: int | None,
     seed: int,
     watch: Watch,
     start: Array | None = None,
@@ -37,6 +40,7 @@ def search_orders(
 ) -> tuple[Score, Dag]:
     """The best DAG found, and the score with the penalty that it was found under.
 
+    `restarts=None` goes on until a round only finds the best graph again, within a budget.
     `start` is an order to begin from, with the cause of each required edge first. With `average`,
     the DAG is the consensus of the plausible orders around the best.
     """
@@ -46,12 +50,13 @@ def search_orders(
     search.descend()
     for _ in range(score.adaptations):
         search.adapt()
-    for first in range(0, restarts, _ROUND):
-        search.restart(range(first, min(first + _ROUND, restarts)), restarts)
-        if watch.cut_short:
-            break
+    most = _ROUND * search.share(_MOVES_OF_ROUNDS, _ROUNDS) if restarts is None else restarts
+    for first in range(0, most if score.max_parents else 0, _ROUND):
+        confirmed = search.restart(range(first, min(first + _ROUND, most)), most)
         if first == 0:
             search.adapt()
+        if watch.cut_short or (confirmed and restarts is None):
+            break
     if average and score.max_parents:
         search.average(Classes(score, constraints))
     return search.score, search.best
@@ -75,7 +80,7 @@ class _Search:
         self._climbs = 0
 
     def descend(self) -> None:
-        (self.best,) = self._climb(partial(_anneal, heats=()), 1, "Order search") or [self.best]
+        (self.best,) = self._climb(partial(_anneal, heats=[]), 1, "Order search") or [self.best]
 
     def adapt(self) -> None:
         """Descend again, if the best graph calls for another default penalty."""
@@ -84,14 +89,24 @@ class _Search:
             if self.score is not before:
                 self.descend()
 
-    def restart(self, numbers: range, total: int) -> None:
+    def share(self, moves: int, bounds: tuple[int, int]) -> int:
+        return min(max(-(-moves // len(self._ranking)), bounds[0]), bounds[1])
+
+    def restart(self, numbers: range, total: int) -> bool:
+        """Returns whether the round confirmed the best graph: none beat it, and one matched it."""
+        sweeps, price = self.share(_MOVES_PER_RESTART, _SWEEPS_PER_RESTART), self.score.edge_price
+        heats = price * np.geomspace(min(_HOTTEST, sweeps / 4), _COOLEST, sweeps)
         stage = f"Restarts {numbers.start + 1} to {numbers.stop} of {total}"
-        for dag in self._climb(partial(_anneal, heats=_HEATS), len(numbers), stage):
+        before = self.best.scores.sum()
+        found = self._climb(partial(_anneal, heats=heats.tolist()), len(numbers), stage)
+        for dag in found:
             self.best = crossed(self.best, dag)
+        matched = any(dag.scores.sum() > before - price / 2 for dag in found)
+        return matched and self.best.scores.sum() < before + price / 2
 
     def average(self, classes: Classes) -> None:
         climate = posterior(self.score, self.best.parents)
-        sweeps = min(-(-_MOVES_PER_DRAW // len(self._ranking)), _MOST_SWEEPS_PER_DRAW)
+        sweeps = self.share(_MOVES_PER_DRAW, _SWEEPS_PER_DRAW)
 
         def wander(climber: Climber, rng: np.random.Generator) -> list[Dag]:
             drawn = []
@@ -131,9 +146,8 @@ class _Search:
             return Climber(self.score, self._rules, self._ranking, new_signals())
 
 
-def _anneal(climber: Climber, rng: np.random.Generator, heats: tuple[float, ...]) -> list[Dag]:
-    costs = climber.score.core.costs
-    for heat in heats if climber.score.max_parents else ():
-        climber.sweep(rng, climber.climate(heat * max(costs.per_parameter + costs.by_size[1], 8.0)))
+def _anneal(climber: Climber, rng: np.random.Generator, heats: list[float]) -> list[Dag]:
+    for heat in heats:
+        climber.sweep(rng, climber.climate(heat))
     climber.descend(rng, _PATIENCE)
     return [climber.dag()]

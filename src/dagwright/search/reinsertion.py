@@ -55,7 +55,7 @@ class Arrangement(NamedTuple):
 
 
 class Climate(NamedTuple):
-    """How freely variables move. Places are drawn with odds exp(score / heat); no heat takes a best.
+    """How freely variables move. Places are drawn with odds exp(score / heat).
 
     When places are compared, an edge between a and b earns `rebates[a] + rebates[b]`, up to
     `most_rebate` and up to its own gain. That does not enter the choice of parents.
