@@ -146,6 +146,16 @@ def test_domains_show_what_changed_and_direct_edges(change):
     assert ("x", "y", "directed") in outs[-1].structure.oriented_edges()
 
 
+def test_an_effect_that_cancels_across_domains_is_found():
+    site = np.repeat([0, 1], 1000)
+    x, y, z = np.random.default_rng(0).normal(size=(3, 2000))
+    y += np.where(site, x, -x)
+    frame = pd.DataFrame({"x": x, "y": y, "z": z + y, "site": site})
+    for out in (dw.gfci(frame, "site"), dw.boss_fci(frame, "site"), dw.discover(frame, env="site")):
+        assert [{a, b} for a, b, _ in out.structure.oriented_edges()] == [{"x", "y"}, {"y", "z"}]
+        assert "y" in dict(out.metadata["index_edges"])
+
+
 def test_a_shared_shift_makes_no_edge():
     site = np.repeat([0, 1, 2], 500)
     data = np.random.default_rng(0).normal(size=(1500, 2)) + 2.0 * (site == 1)[:, None]

@@ -167,7 +167,8 @@ def learn_guided(
         if algorithm == "gfci":
             bound, parents, rules, ranking, _ = search_classes(bound, constraints, True, watch)
         else:
-            bound, dag = search_orders(bound, constraints, restarts, seed, watch)
+            average = bound.options.penalty is None and restarts > 0
+            bound, dag = search_orders(bound, constraints, restarts, seed, watch, average=average)
             parents, ranking = dag.parents, bound.ranking(watch)
             rules, metadata["restarts"] = rules_of(bound, constraints)[0], restarts
         described = score_metadata(bound, parents)

@@ -25,7 +25,9 @@ from dagwright.search.memo import new_memo
 # The marks at the two ends of a pair: apart, directed either way, and bidirected.
 _ENDS = ((NONE, NONE), (TAIL, ARROW), (ARROW, TAIL), (ARROW, ARROW))
 _ROUNDS = 6  # each starts from another member of the class
-_SLACK = 2.0  # the most that a first step may lose, in units of an edge's cost
+# In units of an edge's cost: the most that a first step may lose, and the least that all must gain.
+# Two paths that nearly cancel also let a bidirected edge save an edge, but with less to spare.
+_SLACK, _MARGIN = 2.0, 0.4
 _LONGEST_REPAIR = 64
 _GAINS_PER_EDGE = 2000  # a generous guess
 
@@ -33,6 +35,7 @@ _GAINS_PER_EDGE = 2000  # a generous guess
 class Trial(NamedTuple):
     state: Districts
     slack: float
+    margin: float
     changed: Array  # by node, the last round in which its edges changed
     tried: Array  # by pair, the last round in which it was tried
     log: Array  # the pairs changed so far, with their earlier marks
@@ -44,9 +47,11 @@ def find_confounders(
 ) -> None:
     """Change the graph in place. Its score only rises, and it stays a MAG."""
     d, rank, costs = len(ranking), ranking.argsort(), score.core.costs
+    price = costs.per_parameter + costs.by_size[min(score.max_parents, 1)]
     trial = Trial(
         Districts.of(mag, new_memo(rules, ranking)),
-        _SLACK * (math.log(score.table.n_rows) + costs.by_size[min(score.max_parents, 1)]),
+        _SLACK * max(price, math.log(score.table.n_rows)),
+        _MARGIN * price + TOLERANCE,
         np.ones(d, np.int8),
         np.zeros((d, d), np.int8),
         np.empty((_LONGEST_REPAIR, 4), np.int64),
@@ -87,7 +92,7 @@ def _try_edges(
         trial.tried[a, b] = trial.tried[b, a] = number
         gain, length = _confound(core, work, trial, a, b)
         # A new path may join the members of a district elsewhere, so check the whole graph.
-        after = total_score(core, work, state) if gain > TOLERANCE else total
+        after = total_score(core, work, state) if gain > trial.margin else total
         for i in range(length - 1, -1, -1):
             u, v = trial.log[i, 0], trial.log[i, 1]
             if after > total + TOLERANCE:

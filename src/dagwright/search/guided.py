@@ -17,6 +17,8 @@ from dagwright.search.background import Background
 from dagwright.search.inquiry import Inquiry
 from dagwright.search.possible_dsep import search_possible_dsep
 
+_DOUBT = 1e-4  # the chance that any pair is wrongly handed back from the score to the tests
+
 
 def search_guided(
     inquiry: Inquiry,
@@ -39,16 +41,27 @@ def search_guided(
     near = np.zeros_like(joined)
     _mark_ends_of_triples(graph, near)
     kept = required | (joined & ~near if thorough else joined)
-    found = search_adjacencies(inquiry, replace(background, required=kept, banned=apart), by_rank)
 
-    # An unconditional test is evidence enough for a pair that is the ends of no triple.
-    edges = edges_of(kept & ~required)
-    pairs = np.vstack([edges, edges_of(apart & (near | ~inquiry.separated))])
+    # Where it comes free, an unconditional test is evidence enough for the ends of no triple.
+    inquiry.test_marginally(np.zeros_like(joined))
+    pairs = edges_of((kept & ~required) | (apart & (near | ~inquiry.separated)))
     sets = _separating_sets(graph, rank, pairs, d, inquiry.d)
     strengths = inquiry.strengths(pairs[:, 0], pairs[:, 1], sets, "Testing the graph")
-    separated = strengths < inquiry.cutoffs[np.minimum(sets.lengths(), inquiry.max_size)]
-    separated[len(edges) :] = True
-    inquiry.adopt(pairs, sets, strengths, separated)
+    sizes, was_apart = np.minimum(sets.lengths(), inquiry.max_size), apart[tuple(pairs.T)]
+    if inquiry.d > d and len(pairs):
+        # The score pools the domains, and so misses an effect whose sign they change.
+        beyond_doubt = inquiry.test.cutoffs(_DOUBT / len(pairs), sizes)
+        missed = pairs[was_apart & (strengths > beyond_doubt)]
+        apart[missed, missed[:, ::-1]] = False
+        if background.banned is not None:
+            apart |= background.banned
+
+    found = search_adjacencies(inquiry, replace(background, required=kept, banned=apart), by_rank)
+    stays_apart = apart[tuple(pairs.T)]
+    separated = stays_apart | (strengths < inquiry.cutoffs[sizes])
+    settled = stays_apart == was_apart
+    sets = Lists.gathered(sets.start[:-1][settled], sets.start[1:][settled], sets.items)
+    inquiry.adopt(pairs[settled], sets, strengths[settled], separated[settled])
     found.drop_separated(inquiry)
     if thorough:
         search_possible_dsep(inquiry, found, background, by_rank)
