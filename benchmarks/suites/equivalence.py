@@ -33,4 +33,6 @@ def cases():
         yield Case(f"gfci, {d} variables, degree {degree}", make, contestants)
     for d, degree in [(10, 4), (13, 4), (16, 2)]:
         contestants = pair("exact_search", shd, {"penalty": 1}, {})
-        yield Case(f"exact_search, {d} variables, degree {degree}", linear_case(d, degree), contestants)
+        yield Case(
+            f"exact_search, {d} variables, degree {degree}", linear_case(d, degree), contestants
+        )

@@ -21,7 +21,9 @@ def bic(data, node, parents):
 
 def scorer(local):
     local = cache(local)
-    return lambda dag: sum(local(v, tuple(np.flatnonzero(row == ARROW))) for v, row in enumerate(dag))
+    return lambda dag: sum(
+        local(v, tuple(np.flatnonzero(row == ARROW))) for v, row in enumerate(dag)
+    )
 
 
 def members(dag, targets):
@@ -80,6 +82,7 @@ def test_every_step_is_the_best_over_all_members(seed):
 def test_gies_agrees_with_the_gies_package(seed):
     gies = pytest.importorskip("gies")
     parts, targets = experiments(8, 3, 300, 1 + seed % 4, seed)
+    parts = [part + shift for shift, part in enumerate(parts)]
     tails = dw.gies(parts, targets=targets, penalty=1).structure.marks == TAIL
     assert np.array_equal(tails, gies.fit_bic(parts, targets)[0] != 0)
 
@@ -108,7 +111,9 @@ def random_knowledge(d, rng):
     pairs = [(order[i], order[j]) for i, j in permutations(range(d), 2)]
     pairs = [pairs[i] for i in rng.permutation(len(pairs))]
     required = [(a, b) for a, b in pairs[:3] if order.index(a) < order.index(b)]
-    return dw.Knowledge(required=required, forbidden=pairs[3 : 3 + d], tiers=[order[:1], order[-1:]])
+    return dw.Knowledge(
+        required=required, forbidden=pairs[3 : 3 + d], tiers=[order[:1], order[-1:]]
+    )
 
 
 def honours(dag, knowledge):
@@ -169,7 +174,9 @@ def test_units_order_and_threads_change_nothing(method, seed):
     tiers = [[0, 1], [2, 3]] if seed % 2 else []
     marks = method(data, knowledge=dw.Knowledge(tiers=tiers), n_jobs=1).structure.marks
     moved = dw.Knowledge(tiers=order.argsort()[np.array(tiers, int)].tolist())
-    other = method(((data + 1e3) * units)[rng.permutation(300)][:, order], knowledge=moved, n_jobs=3)
+    other = method(
+        ((data + 1e3) * units)[rng.permutation(300)][:, order], knowledge=moved, n_jobs=3
+    )
     assert np.array_equal(other.structure.marks, marks[np.ix_(order, order)])
 
 
@@ -180,7 +187,9 @@ def test_a_function_as_score_gives_the_same_class():
 
 def test_a_score_that_tells_equivalent_dags_apart_still_ends():
     noise = np.random.default_rng(0).normal(size=(6, 64))
-    out = dw.ges(simulated(6, 2, 50, 0).data, score=lambda _, v, ps: noise[v, sum(1 << p for p in ps)])
+    out = dw.ges(
+        simulated(6, 2, 50, 0).data, score=lambda _, v, ps: noise[v, sum(1 << p for p in ps)]
+    )
     assert out.structure.is_valid()
 
 

@@ -43,9 +43,9 @@ def moments_of(
     moments = Moments(
         group, np.zeros(count), np.tile(np.eye(d), (count, 1, 1)), np.zeros((count, d)), None
     )
-    by_node = np.ones((len(group),) * 2)
+    by_node, values = np.ones((len(group),) * 2), interventions.centred(table.values)
     for g in np.flatnonzero(kept.sum(axis=1) >= FEWEST_ROWS).tolist():
-        found = _of_rows(Table(table.values[kept[g]]), start)
+        found = _of_rows(Table(values[kept[g]]), start)
         moments.rows[g], moments.matrices[g], moments.deviations[g], inflation = found
         if inflation is not None:
             by_node[group == g] = inflation[group == g]

@@ -11,6 +11,8 @@ from dagwright.data.names import Variable, as_variables, listing
 from dagwright.data.table import Table, as_table
 from dagwright.runtime.jit import Array
 
+_ROWS_FOR_OWN_MEANS = 20
+
 
 @dataclass(frozen=True)
 class Interventions:
@@ -28,6 +30,20 @@ class Interventions:
         """
         patterns, group = np.unique(self.targeted.T, axis=0, return_inverse=True)
         return group.ravel().astype(np.int64), np.ascontiguousarray(~patterns[:, self.domain])
+
+    def centred(self, values: Array) -> Array:
+        """The values less each domain's means, so that a batch effect makes no edge.
+
+        A domain with too few rows to spare shares the means of the largest.
+        """
+        sizes = np.bincount(self.domain)
+        owner = np.where(sizes < _ROWS_FOR_OWN_MEANS, sizes.argmax(), np.arange(len(sizes)))
+        batch, centred = owner[self.domain], values.copy()
+        for number in np.unique(owner).tolist():
+            part = values[batch == number]
+            observed = np.maximum((~np.isnan(part)).sum(axis=0), 1)
+            centred[batch == number] = part - np.nansum(part, axis=0) / observed
+        return centred
 
     def select(self, columns: Sequence[int]) -> "Interventions":
         return replace(self, targeted=self.targeted[:, columns])
