@@ -1,7 +1,7 @@
-"""Pearson's test of two categories in one stratum, with numbers held fixed as well.
+"""Pearson's test of two categories, with numbers held fixed as well.
 
-Each level's indicator is regressed on the numbers, and on curves of their linear effect, since a
-chance levels off at 0 and 1. A cell's residual is what those regressions leave of its count.
+In each stratum, each level's indicator is regressed on the numbers, and on curves of their linear
+effect, since a chance levels off at 0 and 1. A cell's residual is what those leave of its count.
 """
 
 from typing import NamedTuple
@@ -13,15 +13,17 @@ from dagwright.numerics.orthonormal import admit, dot
 from dagwright.runtime.jit import Array, kernel, step
 
 _DEGREE = 4
-CURVE_FEATURES = 2 * _DEGREE
 _ROWS_PER_CURVE = 12
 _CHUNK = 256
 _LEAST_OVERLAP = 0.5  # fits near a chance of 0 are too rough to divide by
 
 
 class Fits(NamedTuple):
-    """Scratch. The first index is the side: x or y."""
+    """Scratch. The side is 0 for x and 1 for y."""
 
+    features: Array  # [feature, row of the stratum]; the last is spare
+    runs: Array  # each cell with rows: its two levels, its first row and the row after its last
+    renumbered: Array  # by level of y; all zeros between strata
     sums: Array  # [side, level, feature]: the feature's sum over the level's rows
     variances: Array  # [side, level, row of a chunk]: of the level's indicator, by its fit
     unexplained: Array  # [side, level]: the sum of squares that the fit leaves
@@ -30,9 +32,13 @@ class Fits(NamedTuple):
 
 
 @kernel
-def new_fits(most_levels: int, most_numbers: int) -> Fits:
+def new_fits(n_rows: int, most_levels: int, most_numbers: int) -> Fits:
+    most_features = most_numbers + 2 * _DEGREE
     return Fits(
-        np.empty((2, most_levels, most_numbers + CURVE_FEATURES)),
+        np.empty((most_features + 1, n_rows)),
+        np.empty((n_rows, 4), np.int64),
+        np.zeros(most_levels, np.int64),
+        np.empty((2, most_levels, most_features)),
         np.empty((2, most_levels, _CHUNK)),
         np.empty((2, most_levels)),
         np.empty((2, most_levels)),
@@ -41,25 +47,72 @@ def new_fits(most_levels: int, most_numbers: int) -> Fits:
 
 
 @step
-def add_adjusted_table(
+def count_adjusted_tables(
     tabs: Crosstabs,
     fits: Fits,
-    features: Array,
-    count: int,
-    codes: Array,
-    levels: tuple[int, int],
-    n: int,
-    totals: Totals,
+    numbers: Array,
+    codes: tuple[Array, Array],
+    rows: Array,
+    strata: Array,
+    cells: Array,
 ) -> Totals:
-    """`features[:count]` are orthonormal on `n` rows. `codes[side]` uses all of `levels[side]`."""
-    r, c = levels
+    """`numbers` follow `rows`, which are sorted by stratum, x and y.
+
+    `strata` and `cells` say where each of those begins.
+    """
+    totals, cell, runs = Totals(0.0, 0, 0), 0, fits.runs
+    for stratum in range(len(strata) - 1):
+        first, n, count = strata[stratum], strata[stratum + 1] - strata[stratum], 0
+        while cells[cell] < first + n:
+            runs[count, 0], runs[count, 1] = (
+                codes[0][rows[cells[cell]]],
+                codes[1][rows[cells[cell]]],
+            )
+            runs[count, 2], runs[count, 3] = cells[cell] - first, cells[cell + 1] - first
+            count, cell = count + 1, cell + 1
+        levels = _renumber(runs[:count], fits.renumbered)
+        if min(levels) < 2:
+            totals = Totals(totals.statistic, totals.rows + n, totals.end)
+            continue
+        linear = 0
+        for k in range(len(numbers)):
+            feature, values = fits.features[linear], numbers[k, first : first + n]
+            for row in range(n):
+                feature[row] = values[row]
+            linear = admit(fits.features, linear, n)
+        totals = _add_table(tabs, fits, linear, runs[:count], levels, totals)
+    return totals
+
+
+@step
+def _renumber(runs: Array, renumbered: Array) -> tuple[int, int]:
+    """Number the levels that occur from 0, and count them."""
+    r, c, previous = 0, 0, -1
+    for run in range(len(runs)):
+        x, y = runs[run, 0], runs[run, 1]
+        r, previous = r + (x != previous), x
+        if not renumbered[y]:
+            c += 1
+            renumbered[y] = c
+        runs[run, 0], runs[run, 1] = r - 1, renumbered[y] - 1
+    for level in range(len(renumbered)):
+        renumbered[level] = 0
+    return r, c
+
+
+@step
+def _add_table(
+    tabs: Crosstabs, fits: Fits, count: int, runs: Array, levels: tuple[int, int], totals: Totals
+) -> Totals:
+    """The first `count` features are the numbers, made orthonormal."""
+    (r, c), n, features = levels, runs[-1, 3], fits.features
     for cell in range(r * c):
         tabs.cells[cell], fits.overlaps[cell] = 0, 1.0
-    for row in range(n):
-        tabs.cells[np.uint32(codes[0, row] * c + codes[1, row])] += 1
+    for run in range(len(runs)):
+        tabs.cells[runs[run, 0] * c + runs[run, 1]] = runs[run, 3] - runs[run, 2]
     after = note_margins(tabs, r, c, totals)
     linear, confounded = count, True
-    _sum_by_level(fits, features, 0, linear, codes, levels, n)
+    _sum_by_level(fits, features, 0, linear, runs, levels)
     leading = (0, 0)
     for side in range(2):
         level, share = _best_explained(tabs, fits, side, levels[side], linear, n)
@@ -67,7 +120,7 @@ def add_adjusted_table(
         confounded &= n * share > 2 * (levels[side] - 1) * linear + 2  # twice what chance gives
     if confounded:
         count = _add_curves(fits, features, linear, leading, n)
-        _sum_by_level(fits, features, linear, count, codes, levels, n)
+        _sum_by_level(fits, features, linear, count, runs, levels)
         _find_overlaps(tabs, fits, features, count, levels, n)
     statistic = _statistic(tabs, fits, count, levels, n) if n - count > 2 else -1.0
     if statistic < 0:
@@ -77,30 +130,18 @@ def add_adjusted_table(
 
 @step
 def _sum_by_level(
-    fits: Fits,
-    features: Array,
-    first: int,
-    last: int,
-    codes: Array,
-    levels: tuple[int, int],
-    n: int,
+    fits: Fits, features: Array, first: int, last: int, runs: Array, levels: tuple[int, int]
 ) -> None:
-    for side in range(2):
-        sums, of_row = fits.sums[side], codes[side, :n]
-        for k in range(first, last):
-            feature = features[k, :n]
+    for k in range(first, last):
+        for side in range(2):
             for level in range(levels[side]):
-                sums[level, k] = 0.0
-            if levels[side] > 12:
-                for row in range(n):
-                    sums[of_row[row], k] += feature[row]
-                continue
-            for level in range(1, levels[side]):  # few levels: a vector pass for each is faster
-                total = 0.0
-                for row in range(n):
-                    total += feature[row] * (of_row[row] == level)
-                sums[level, k] = total
-                sums[0, k] -= total
+                fits.sums[side, level, k] = 0.0
+        for run in range(len(runs)):
+            total, values = 0.0, features[k, runs[run, 2] : runs[run, 3]]
+            for row in range(len(values)):
+                total += values[row]
+            fits.sums[0, runs[run, 0], k] += total
+            fits.sums[1, runs[run, 1], k] += total
 
 
 @step

@@ -12,7 +12,7 @@ import numpy as np
 from dagwright.citests.interface import Batch, IndependenceTest, Options, Query, measure, workspace
 from dagwright.data.table import Table
 from dagwright.numerics.contingency import Crosstabs, Totals, add_table, log_p_of_tables
-from dagwright.numerics.counts import Strata, new_strata, split_strata
+from dagwright.numerics.counts import Strata, new_strata, split_into
 from dagwright.numerics.null_moments import log_counts
 from dagwright.runtime.jit import Array, kernel, specialise, step
 from dagwright.runtime.popcount import popcount
@@ -20,6 +20,7 @@ from dagwright.runtime.popcount import popcount
 _PACKED_LEVELS = 32  # a column with more has no bits
 _PACKED_CELLS = 1_000  # beyond this many to count, one pass over the rows is cheaper
 _MOST_MASKS, _MOST_MASK_WORDS = 512, 1 << 22
+_SPARE_SLOTS, _SPARE_ROWS = 64, 1 << 20
 # A search asks about larger sets only while there are enough rows a cell to find an edge again.
 _ALWAYS_TESTED, _ROWS_PER_CELL = 4, 10
 
@@ -39,7 +40,7 @@ class Counting(NamedTuple):
     given: Array
     tabs: Crosstabs
     strata: Strata
-    sorted_by: Array  # what refines each depth of `strata`, ended by -1
+    slots: Array  # for each grouping in `strata`: what made it, its serial number, its last use
     masks: Array  # [turn, mask, word]; each split reads one turn and writes the other
     mask_rows: Array
     mask_parents: Array  # after the last split, which is by x: each mask's stratum
@@ -109,8 +110,9 @@ def _workspace(core: Categories, width: int, depth: int) -> Counting:
     for levels in core.levels:
         most = max(most, levels)
     n_masks = min(_MOST_MASKS, _MOST_MASK_WORDS // words) + _PACKED_LEVELS
-    sorted_by = np.empty(depth + 2, np.int64)
-    sorted_by[0] = -1
+    n_slots = depth + 4 + min(_SPARE_SLOTS, _SPARE_ROWS // n)
+    slots = np.zeros((3, n_slots + 1), np.int64)
+    slots[1, 0] = slots[2, 0] = 1
     return Counting(
         np.empty(depth + 1, np.int64),
         Crosstabs(
@@ -119,8 +121,8 @@ def _workspace(core: Categories, width: int, depth: int) -> Counting:
             np.empty((2, most)),
             core.logs,
         ),
-        new_strata(n, depth + 1, most),
-        sorted_by,
+        new_strata(n, n_slots, most),
+        slots,
         np.empty((2, n_masks, words), np.int64),
         np.empty(n_masks, np.int64),
         np.empty(n_masks, np.int64),
@@ -216,14 +218,13 @@ def count_tables(
 ) -> Totals:
     if 0 < n_masks * (core.levels[y] - 1) <= _PACKED_CELLS and core.first_bits[y] >= 0:
         return _count_bits(core, work, y, work.masks[1 - size % 2, :n_masks])
-    for k in range(size):
-        stratify(core, work, k, work.given[k], True)
+    slot = stratify_given(core, work, size)
     strata, cells, totals = work.strata, work.tabs.cells, Totals(0.0, 0, 0)
     x_codes, y_codes, y_levels = core.codes[x], core.codes[y], core.levels[y]
-    for stratum in range(strata.count[size]):
+    for stratum in range(strata.count[slot]):
         for cell in range(core.levels[x] * y_levels):
             cells[cell] = 0
-        for row in strata.rows[size, strata.start[size, stratum] : strata.start[size, stratum + 1]]:
+        for row in strata.rows[slot, strata.start[slot, stratum] : strata.start[slot, stratum + 1]]:
             if x_codes[row] | y_codes[row] >= 0:
                 cells[np.uint32(x_codes[row] * y_levels + y_codes[row])] += 1
         totals = add_table(work.tabs, core.levels[x], y_levels, totals)
@@ -251,13 +252,30 @@ def _count_bits(core: Categories, work: Counting, y: int, masks: Array) -> Total
 
 
 @step
-def stratify(core: Categories, work: Counting, depth: int, column: int, by_level: bool) -> None:
-    """Drop the rows in which a column has a gap, and perhaps split the strata by its levels.
+def stratify(core: Categories, work: Counting, slot: int, column: int, by_level: bool) -> int:
+    """Refine the strata in `slot`: drop a column's gaps, and perhaps split them by its levels.
 
-    Nothing is done if that is how the strata at `depth` were last refined.
+    Returns the slot of the result. The same sets come up often, so the latest ones are kept.
     """
-    key = 2 * column + by_level
-    if work.sorted_by[depth] != key:
+    keys, serials, used = work.slots[0], work.slots[1], work.slots[2]
+    key, found = (serials[slot] * len(core.levels) + column) * 2 + by_level, 1
+    for other in range(1, len(keys)):
+        if keys[other] == key:
+            found = other
+            break
+        found = other if used[other] < used[found] else found
+    used[0] += 1  # slot 0, with all rows, is never given up, so it keeps the clock
+    used[found] = used[0]
+    if keys[found] != key:
         levels = core.levels[column] if by_level else 1
-        split_strata(work.strata, depth, core.codes[column], levels, 1)
-        work.sorted_by[depth], work.sorted_by[depth + 1] = key, -1
+        split_into(work.strata, slot, found, core.codes[column], levels, 1)
+        keys[found], serials[found] = key, used[0]
+    return found
+
+
+@step
+def stratify_given(core: Categories, work: Counting, size: int) -> int:
+    slot = 0
+    for k in range(size):
+        slot = stratify(core, work, slot, work.given[k], True)
+    return slot

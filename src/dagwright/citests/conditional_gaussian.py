@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dagwright.citests.adjusted_tables import CURVE_FEATURES, Fits, add_adjusted_table, new_fits
+from dagwright.citests.adjusted_tables import Fits, count_adjusted_tables, new_fits
 from dagwright.citests.categorical import (
     Categories,
     Counting,
@@ -19,6 +19,7 @@ from dagwright.citests.categorical import (
     log_p_of,
     mask_strata,
     stratify,
+    stratify_given,
 )
 from dagwright.citests.domain_gaussian import (
     DomainModel,
@@ -28,32 +29,28 @@ from dagwright.citests.domain_gaussian import (
     log_p_change,
     log_p_dependence,
 )
-from dagwright.citests.domain_moments import Cells, combined, sum_products
+from dagwright.citests.domain_moments import Cells, combined
 from dagwright.citests.interface import Batch, IndependenceTest, Options, measure, workspace
-from dagwright.citests.trends import log_p_trends
+from dagwright.data.domains import context_codes
 from dagwright.data.table import Table
-from dagwright.numerics.contingency import Totals
-from dagwright.numerics.orthonormal import admit
+from dagwright.numerics.orthonormal import dot
 from dagwright.runtime.jit import Array, specialise, step
 
 
 class Mixed(NamedTuple):
-    categories: Categories
+    categories: Categories  # a numeric context has its windows as levels
     numbers: Array  # [column, row], standardised
+    products: Array  # of those; empty with gaps
     is_category: Array
-    n_variables: int
     mean_only: bool
     cells: Cells  # of no rows; it lends its empty fields to each query's own
 
 
 class Gathered(NamedTuple):
-    """One query's rows, sorted by stratum."""
-
     counting: Counting
-    numbers: Array  # the columns of the given numbers, then of those under test
-    values: Array  # the constant, then those columns
-    codes: Array  # [side, row]: of two categories under test
-    renumbered: Array  # by level
+    columns: Array  # from 1 on: the given numbers, then those under test. 0 is for the constant
+    values: Array  # those columns, with their rows sorted into groups
+    held: Array  # which column, in which order, each of `values` holds now
     regressions: Scratch
     fits: Fits
 
@@ -61,26 +58,19 @@ class Gathered(NamedTuple):
 class ConditionalGaussianTest(IndependenceTest):
     def __init__(self, table: Table, options: Options) -> None:
         super().__init__(table)
-        numbers = np.ascontiguousarray(table.standardized().T)
-        nothing = np.empty((0, 0))
-        cells = Cells(
-            nothing,
-            nothing > 0,
-            np.empty((0, 0, 0)),
-            np.empty(0, np.int64),
-            nothing.astype(np.int64),
-            0,
-            0,
-        )
-        self.core = Mixed(
-            categories_of(table, options),
-            numbers,
-            table.n_levels > 0,
-            table.n_variables,
-            options.changes == "mean",
-            cells,
-        )
-        self.seconds = 2e-6 + table.n_rows * 5e-9
+        categories, is_category = categories_of(table, options), table.n_levels > 0
+        if not is_category[table.n_variables :].all():
+            categories = categories._replace(codes=table.codes.copy())
+            categories.codes[table.n_variables :] = windows = context_codes(table)
+            categories.levels[table.n_variables :] = windows.max(axis=1) + 1
+        numbers, nothing = np.zeros((table.n_columns, table.n_rows)), np.empty((0, 0))
+        numbers[~is_category] = Table(table.values[:, ~is_category]).standardized().T
+        products = numbers @ numbers.T if table.is_complete else nothing
+        no_codes = nothing.astype(np.int64)
+        cells = Cells(nothing, nothing > 0, np.empty((0, 0, 0)), no_codes.ravel(), no_codes, 0, 0)
+        mean_only = options.changes == "mean"
+        self.core = Mixed(categories, numbers, products, is_category, mean_only, cells)
+        self.seconds = 1e-6 + table.n_rows * 2e-9
 
 
 def cond_gauss(table: Table, options: Options) -> IndependenceTest:
@@ -89,30 +79,22 @@ def cond_gauss(table: Table, options: Options) -> IndependenceTest:
 
 @specialise(workspace, Mixed, allocates=True)
 def _workspace(core: Mixed, width: int, depth: int) -> Gathered:
-    counting = workspace(core.categories, 1, depth + 2)
-    n, most = core.numbers.shape[1], counting.tabs.by_level.shape[1]
-    groups = np.zeros((2, n), np.int64)
-    for group in range(n):
-        groups[0, group] = group
-    regressions = Scratch(
-        np.arange(depth + 3),
-        groups,
-        groups,
-        groups[0],
-        np.empty((int(min(n, float(most) ** (depth + 1))) + 3, depth + 3, depth + 3)),
-        np.ones(n),
-        np.empty(n),
-        np.empty(depth + 3),
-        np.empty(5),
-    )
+    counting = workspace(core.categories, 1, depth + 1)
+    n, most, used = core.numbers.shape[1], counting.tabs.by_level.shape[1], depth + 3
+    groups, weights = np.empty((2, n + used), np.int64), np.empty(n)
+    for i in range(n + used):
+        groups[0, i], groups[1, i], weights[min(i, n - 1)] = i, 0, 1.0
+    sums = np.empty((int(min(n, float(most) ** (depth + 1))) + 3, used, used))
+    each = groups[0]
     return Gathered(
         counting,
-        np.empty(depth + 2, np.int64),
-        np.empty((2 * depth + 3 + CURVE_FEATURES, n)),
-        np.empty((2, n), np.int32),
-        np.empty(most, np.int64),
-        regressions,
-        new_fits(most, depth),
+        np.empty(used, np.int64),
+        np.empty((used, n)),
+        np.zeros(used, np.int64),
+        Scratch(
+            each, groups, groups, each, sums, weights, np.empty(n), np.empty(used), np.empty(5)
+        ),
+        new_fits(n, most, depth),
     )
 
 
@@ -120,85 +102,97 @@ def _workspace(core: Mixed, width: int, depth: int) -> Gathered:
 def _measure(
     core: Mixed, work: Gathered, batch: Batch, width: int, size: int, count: int, kept: int
 ) -> None:
-    splits, given, depth = work.counting.given, 0, 0
+    # A number with gaps refines the strata too: it drops those rows.
+    given, splits, contexts = 0, 0, core.categories.n_variables
     for k in range(size):
         column = batch.variables[batch.given[k]]
-        work.numbers[given], splits[depth] = column, column
+        work.columns[given + 1], work.counting.given[splits] = column, column
         given += not core.is_category[column]
-        depth += core.is_category[column] | core.categories.has_gaps[column]
+        splits += core.is_category[column] | core.categories.has_gaps[column]
     for t in range(count):
         x, y = batch.variables[0], batch.variables[batch.targets[t]]
-        if min(x, y) >= core.n_variables:
-            batch.strengths[t] = math.inf
+        if min(x, y) >= contexts:
+            log_p = -math.inf
         elif core.is_category[x] and core.is_category[y]:
-            batch.strengths[t] = -2 * _log_p_categories(core, work, x, y, given, depth, batch)
+            log_p = _log_p_categories(core, work, x, y, given, splits, size, batch)
         else:
-            if core.is_category[y] or (y >= core.n_variables and not core.is_category[x]):
+            if core.is_category[y] or (y >= contexts and not core.is_category[x]):
                 x, y = y, x
-            batch.strengths[t] = -2 * _log_p_number(core, work, x, y, given, depth, batch)
+            log_p = _log_p_number(core, work, x, y, given, splits, batch.rows_read)
+        batch.strengths[t] = -2 * log_p
 
 
 @step
-def _stratify_observed(core: Mixed, work: Gathered, x: int, y: int, depth: int) -> int:
-    """Sort the rows into strata, without those that have a gap. Returns their depth."""
-    for k in range(depth):
-        stratify(core.categories, work.counting, k, work.counting.given[k], True)
+def _observed_strata(core: Categories, work: Counting, x: int, y: int, splits: int) -> int:
+    """The slot with the strata of the given variables, without the rows that lack x or y."""
+    slot = stratify_given(core, work, splits)
     for column in (x, y):
-        if core.categories.has_gaps[column]:
-            stratify(core.categories, work.counting, depth, column, False)
-            depth += 1
-    return depth
-
-
-@step
-def _gather(source: Array, rows: Array, target: Array) -> None:
-    for i in range(len(rows)):
-        target[i] = source[rows[i]]
+        if core.has_gaps[column]:
+            slot = stratify(core, work, slot, column, False)
+    return slot
 
 
 @step
 def _log_p_number(
-    core: Mixed, work: Gathered, x: int, y: int, given: int, depth: int, batch: Batch
+    core: Mixed, work: Gathered, x: int, y: int, given: int, splits: int, rows_read: Array
 ) -> float:
-    """`y` is a number. `x` is a category, a numeric context or another number."""
-    strata, scratch = work.counting.strata, work.regressions
-    finest = depth = _stratify_observed(core, work, x, y, depth)
-    if core.is_category[x]:
-        stratify(core.categories, work.counting, depth, x, True)
-        finest += 1
-    else:
-        work.numbers[given] = x
-    used = given + 3 - core.is_category[x]
-    work.numbers[used - 2] = y
-    n_groups = strata.count[finest]
-    start = strata.start[finest, : n_groups + 1]
-    rows = strata.rows[finest, : start[n_groups]]
-    for i in range(len(rows)):
-        work.values[0, i] = 1.0
+    """`y` is a number. `x` is a category, another number, or a dose, which is tested as both."""
+    counting, scratch, is_number = work.counting, work.regressions, not core.is_category[x]
+    used = given + 2 + is_number
+    work.columns[given + 1] = x
+    work.columns[used - 1] = y
+    slot, log_p = _observed_strata(core.categories, counting, x, y, splits), 0.0
+    has_levels = not is_number or (x >= core.categories.n_variables and not core.mean_only)
+    for by_level in range(1 - is_number, 1 + has_levels):
+        finest = stratify(core.categories, counting, slot, x, True) if by_level else slot
+        start = counting.strata.start[finest, : counting.strata.count[finest] + 1]
+        n_groups = len(start) - 1
+        _sum_products(core, work, finest, used, start)
+        if len(rows_read) and not (by_level and is_number):
+            rows_read[0] += n_groups == 0
+            if n_groups == 0 or not enough_rows(scratch, used, n_groups, -1, rows_read):
+                return math.nan
+        if not by_level:
+            log_p = log_p_dependence(_model(core, work.values, start), scratch, used, n_groups)
+            continue
+        change = _log_p_levels(core, work, used, counting.strata.start[slot], start)
+        if not is_number:
+            log_p = change
+        elif change > -math.inf:
+            log_p = combined(log_p, change, 0.5)
+    return log_p
+
+
+@step
+def _gather(core: Mixed, work: Gathered, slot: int, used: int) -> None:
+    """Fill `work.values[1:used]` in the order of the rows in `slot`."""
+    strata, serial = work.counting.strata, work.counting.slots[1, slot]
+    rows = strata.rows[slot, : strata.start[slot, strata.count[slot]]]
     for k in range(1, used):
-        _gather(core.numbers[work.numbers[k - 1]], rows, work.values[k])
-    model = _model(core, work.values, start)
-    sum_products(
-        model.cells,
-        scratch.columns,
-        used,
-        scratch.weights,
-        scratch.groups[0],
-        n_groups,
-        scratch.sums,
-    )
-    if len(batch.rows_read):
-        batch.rows_read[0] += n_groups == 0
-        if n_groups == 0 or not enough_rows(scratch, used, n_groups, -1, batch.rows_read):
-            return math.nan
-    if core.is_category[x]:
-        return _log_p_levels(
-            core, work, used, strata.start[depth, : strata.count[depth] + 1], start
-        )
-    log_p = log_p_dependence(model, scratch, used, n_groups)
-    if x < core.n_variables or core.mean_only or log_p == -math.inf:
-        return log_p
-    return combined(log_p, log_p_trends(work.values, used, start), 0.5)
+        source, target = core.numbers[work.columns[k]], work.values[k]
+        tag = serial * len(core.numbers) + work.columns[k]
+        for i in range(0 if work.held[k] == tag else len(rows)):
+            target[i] = source[rows[i]]
+        work.held[k] = tag
+
+
+@step
+def _sum_products(core: Mixed, work: Gathered, slot: int, used: int, start: Array) -> None:
+    sums, stored = work.regressions.sums, slot == 0 and len(core.products) > 0
+    _gather(core, work, slot, 0 if stored else used)
+    for group in range(len(start) - 1):
+        first, last = start[group], start[group + 1]
+        sums[group, 0, 0] = last - first
+        for i in range(1, used):
+            values, total = work.values[i, first:last], 0.0
+            for row in range(0 if stored else len(values)):
+                total += values[row]
+            sums[group, i, 0] = total
+            for j in range(1, i + 1):
+                if stored:
+                    sums[group, i, j] = core.products[work.columns[i], work.columns[j]]
+                else:
+                    sums[group, i, j] = dot(values, work.values[j, first:last])
 
 
 @step
@@ -211,12 +205,12 @@ def _model(core: Mixed, values: Array, start: Array) -> DomainModel:
 @step
 def _log_p_levels(core: Mixed, work: Gathered, used: int, strata: Array, groups: Array) -> float:
     """`strata` and `groups` hold first rows. Each stratum is handed over as if it were all data."""
-    whole, last = work.regressions, 0
+    whole, stratum, last = work.regressions, 0, 0
     for i in range(len(whole.change)):
         whole.change[i] = 0.0
-    for stratum in range(len(strata) - 1):
-        first = last
-        while groups[last] < strata[stratum + 1]:
+    while last < len(groups) - 1:
+        first, stratum = last, stratum + 1
+        while groups[last] < strata[stratum]:
             last += 1
         if last - first > 1:
             part = Scratch(
@@ -230,51 +224,34 @@ def _log_p_levels(core: Mixed, work: Gathered, used: int, strata: Array, groups:
                 whole.coefficients,
                 whole.change,
             )
-            model = _model(core, work.values, groups[first : last + 1])
-            add_change(model, part, used, 0, last - first)
+            add_change(
+                _model(core, work.values, groups[first : last + 1]), part, used, 0, last - first
+            )
     return log_p_change(whole.change, core.mean_only)
 
 
 @step
 def _log_p_categories(
-    core: Mixed, work: Gathered, x: int, y: int, given: int, depth: int, batch: Batch
+    core: Mixed, work: Gathered, x: int, y: int, given: int, splits: int, size: int, batch: Batch
 ) -> float:
-    categories, counting, totals = core.categories, work.counting, Totals(0.0, 0, 0)
-    if is_too_thin(categories, counting, x, y, depth):
+    categories, counting, strata = core.categories, work.counting, work.counting.strata
+    if is_too_thin(categories, counting, x, y, splits):
         return -math.inf
-    size = given + depth
     if given == 0:
-        n_masks = mask_strata(categories, counting, x, depth)
-        totals = count_tables(categories, counting, x, y, depth, n_masks)
-        return log_p_of(categories, counting, x, y, depth, totals, True, batch)
-    depth, strata = _stratify_observed(core, work, x, y, depth), counting.strata
-    for stratum in range(strata.count[depth]):
-        rows = strata.rows[depth, strata.start[depth, stratum] : strata.start[depth, stratum + 1]]
-        levels = _present_levels(core, work, 0, x, rows), _present_levels(core, work, 1, y, rows)
-        if min(levels) < 2:
-            totals = Totals(totals.statistic, totals.rows + len(rows), totals.end)
-            continue
-        count = 0
-        for k in range(given):
-            _gather(core.numbers[work.numbers[k]], rows, work.values[count])
-            count = admit(work.values, count, len(rows))
-        totals = add_adjusted_table(
-            counting.tabs, work.fits, work.values, count, work.codes, levels, len(rows), totals
+        n_masks = mask_strata(categories, counting, x, splits)
+        totals = count_tables(categories, counting, x, y, splits, n_masks)
+    else:
+        finest = slot = _observed_strata(categories, counting, x, y, splits)
+        for column in (x, y):
+            finest = stratify(categories, counting, finest, column, True)
+        _gather(core, work, finest, given + 1)
+        totals = count_adjusted_tables(
+            counting.tabs,
+            work.fits,
+            work.values[1 : given + 1],
+            (categories.codes[x], categories.codes[y]),
+            strata.rows[finest],
+            strata.start[slot, : strata.count[slot] + 1],
+            strata.start[finest],
         )
-    return log_p_of(categories, counting, x, y, size, totals, False, batch)
-
-
-@step
-def _present_levels(core: Mixed, work: Gathered, side: int, column: int, rows: Array) -> int:
-    """Gather a column's codes, renumbered to the levels that these rows have; and count those."""
-    codes, renumbered, present = work.codes[side, : len(rows)], work.renumbered, 0
-    _gather(core.categories.codes[column], rows, codes)
-    for level in range(core.categories.levels[column]):
-        renumbered[level] = 0
-    for code in codes:
-        renumbered[np.uint32(code)] = 1
-    for level in range(core.categories.levels[column]):
-        renumbered[level], present = present, present + renumbered[level]
-    for i in range(len(rows) if present < core.categories.levels[column] else 0):
-        codes[i] = renumbered[codes[i]]
-    return present
+    return log_p_of(categories, counting, x, y, size, totals, given == 0, batch)

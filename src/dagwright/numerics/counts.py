@@ -25,25 +25,32 @@ def new_strata(n_rows: int, depth: int, most_levels: int) -> Strata:
     """Room for `depth` splits."""
     strata = Strata(
         np.empty((depth + 1, n_rows), np.uint32),
-        np.zeros((depth + 1, n_rows + 1), np.int64),
+        np.empty((depth + 1, n_rows + 1), np.int64),
         np.ones(depth + 1, np.int64),
         np.zeros(most_levels + 1, np.int64),
     )
     for row in range(n_rows):
         strata.rows[0, row] = row
-    strata.start[0, 1] = n_rows
+    strata.start[0, 0], strata.start[0, 1] = 0, n_rows
     return strata
 
 
 @step
 def split_strata(strata: Strata, depth: int, codes: Array, levels: int, fewest: int) -> None:
-    """Fill `depth + 1` by splitting each stratum of `depth` by one column's codes.
+    split_into(strata, depth, depth + 1, codes, levels, fewest)
+
+
+@step
+def split_into(
+    strata: Strata, depth: int, finer: int, codes: Array, levels: int, fewest: int
+) -> None:
+    """Fill the grouping `finer` by splitting each stratum of `depth` by one column's codes.
 
     Rows with a gap drop out, and so do strata of under `fewest` rows, which must be at least 1.
     With `levels` 1, nothing is split and only those rows drop out.
     """
-    tally, target = strata.tally, strata.rows[depth + 1]
-    count = filled = 0
+    tally, target = strata.tally, strata.rows[finer]
+    count = filled = strata.start[finer, 0] = 0
     for stratum in range(strata.count[depth]):
         rows = strata.rows[depth, strata.start[depth, stratum] : strata.start[depth, stratum + 1]]
         for level in range(levels + 1):
@@ -57,7 +64,7 @@ def split_strata(strata: Strata, depth: int, codes: Array, levels: int, fewest: 
             if level and size >= fewest:
                 tally[level] = filled
                 filled, count = filled + size, count + 1
-                strata.start[depth + 1, count] = filled
+                strata.start[finer, count] = filled
             else:
                 spare -= size
                 tally[level] = spare
@@ -65,7 +72,7 @@ def split_strata(strata: Strata, depth: int, codes: Array, levels: int, fewest: 
             level = np.uint32(min(codes[row] + 1, levels))
             target[np.uint64(tally[level])] = row
             tally[level] += 1
-    strata.count[depth + 1] = count
+    strata.count[finer] = count
 
 
 @kernel
