@@ -33,7 +33,6 @@ from dagwright.citests.domain_moments import Cells, combined
 from dagwright.citests.interface import Batch, IndependenceTest, Options, measure, workspace
 from dagwright.data.domains import context_codes
 from dagwright.data.table import Table
-from dagwright.numerics.orthonormal import dot
 from dagwright.runtime.jit import Array, specialise, step
 
 
@@ -178,21 +177,33 @@ def _gather(core: Mixed, work: Gathered, slot: int, used: int) -> None:
 
 @step
 def _sum_products(core: Mixed, work: Gathered, slot: int, used: int, start: Array) -> None:
-    sums, stored = work.regressions.sums, slot == 0 and len(core.products) > 0
-    _gather(core, work, slot, 0 if stored else used)
-    for group in range(len(start) - 1):
-        first, last = start[group], start[group + 1]
-        sums[group, 0, 0] = last - first
+    sums, values, last = work.regressions.sums, work.values, used - 1
+    if slot == 0 and len(core.products):
+        sums[0, 0, 0] = start[1]
         for i in range(1, used):
-            values, total = work.values[i, first:last], 0.0
-            for row in range(0 if stored else len(values)):
-                total += values[row]
-            sums[group, i, 0] = total
+            sums[0, i, 0] = 0.0
             for j in range(1, i + 1):
-                if stored:
-                    sums[group, i, j] = core.products[work.columns[i], work.columns[j]]
-                else:
-                    sums[group, i, j] = dot(values, work.values[j, first:last])
+                sums[0, i, j] = core.products[work.columns[i], work.columns[j]]
+        return
+    _gather(core, work, slot, used)
+    # Groups are short, so starting a loop costs most. Each loop takes two columns by two.
+    for i in range(1, used, 2):
+        for j in range(1, i + 1, 2):
+            k, m = min(i + 1, last), min(j + 1, last)
+            of_i, of_j, of_k, of_m = values[i], values[j], values[k], values[m]
+            for group in range(len(start) - 1):
+                i_alone = k_alone = ij = im = kj = km = 0.0
+                for row in range(np.uint64(start[group]), np.uint64(start[group + 1])):
+                    i_alone, k_alone = i_alone + of_i[row], k_alone + of_k[row]
+                    ij, im = ij + of_i[row] * of_j[row], im + of_i[row] * of_m[row]
+                    kj, km = kj + of_k[row] * of_j[row], km + of_k[row] * of_m[row]
+                block = sums[group]
+                block[0, 0], block[i, 0], block[k, 0] = (
+                    start[group + 1] - start[group],
+                    i_alone,
+                    k_alone,
+                )
+                block[i, j], block[i, m], block[k, j], block[k, m] = ij, im, kj, km
 
 
 @step

@@ -29,7 +29,7 @@ from dagwright.numerics.tails import log_beta_head, log_chi2_tail, log_normal_ta
 from dagwright.runtime.jit import Array, specialise, step
 
 _OWN_FIT = 8  # spare rows that a group needs for slopes of its own; smaller groups share theirs
-_BEYOND_DOUBT = -70.0  # a log p at which no further evidence is worth a pass over the rows
+_BEYOND_DOUBT = 140.0  # a chi-square excess past which no evidence is worth a pass over the rows
 _CLEAR = -25.0  # a log p below any alpha in use
 _SHARE_FOR_CANCELLING = 0.02  # of the level
 _MEANS, _MEAN_FREEDOM, _SLOPES, _SLOPE_FREEDOM, _SPREADS = range(5)
@@ -272,7 +272,7 @@ def add_change(core: DomainModel, work: Scratch, used: int, stratum: int, n_grou
         extra = groups + apart_rank - rank
         change[_SLOPES] += likelihood_ratio(middle / max(apart, floor), rows - rank - extra, extra)
         change[_SLOPE_FREEDOM] += extra
-    if not core.mean_only and log_chi2_tail(change[_MEANS], change[_MEAN_FREEDOM]) > _BEYOND_DOUBT:
+    if not core.mean_only and change[_MEANS] < _BEYOND_DOUBT + 3 * change[_MEAN_FREEDOM]:
         change[_SPREADS] += _spread_statistic(core.cells, work, used, stratum, n_groups)
 
 
@@ -308,20 +308,27 @@ def _spread_statistic(cells: Cells, work: Scratch, used: int, stratum: int, n_gr
         coefficients[k] = 0.0
         for i in range(k + 1, used):
             coefficients[k] -= sums[pooled, i, k] * coefficients[i]
+    start, n_cells, cell = cells.start, len(cells.start) - 1, 0
+    while cell < n_cells:  # neighbouring cells of the stratum share a pass: short loops are slow
+        first = start[cell]
+        while cell < n_cells and work.groups[1, work.groups[0, cell]] == stratum:
+            cell += 1
+        residuals, last = work.residuals[first : start[cell]], start[cell]
+        for row in range(last - first):
+            residuals[row] = coefficients[0]
+        for k in range(1, used):
+            column, coefficient = cells.columns[work.columns[k], first:last], coefficients[k]
+            for row in range(last - first):
+                residuals[row] += coefficient * column[row]
+        cell += 1
     between = total = squares = rows = 0.0
     for group in range(n_groups):
         absolute = size = 0.0
-        for cell in range(len(cells.start) - 1 if work.groups[1, group] == stratum else 0):
+        for cell in range(n_cells if work.groups[1, group] == stratum else 0):
             if work.groups[0, cell] != group:
                 continue
-            first, last = cells.start[cell], cells.start[cell + 1]
+            first, last = start[cell], start[cell + 1]
             residuals, kept = work.residuals[first:last], work.weights[first:last]
-            for row in range(last - first):
-                residuals[row] = coefficients[0]
-            for k in range(1, used):
-                column, coefficient = cells.columns[work.columns[k], first:last], coefficients[k]
-                for row in range(last - first):
-                    residuals[row] += coefficient * column[row]
             for row in range(last - first):
                 absolute += kept[row] * abs(residuals[row])
                 squares += kept[row] * residuals[row] * residuals[row]

@@ -115,10 +115,15 @@ def _summaries(table: Table) -> Array:
         summaries[:2, column] = counts.sum(), np.count_nonzero(counts) > 1
     if numbers := [c for c in range(table.n_columns) if c not in table.levels]:
         values = table.values[:, numbers]
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            centre = np.nanmean(values, axis=0)
-            spread = np.nanstd(values - centre, axis=0, ddof=1)
-        summaries[:, numbers] = (~np.isnan(values)).sum(axis=0), spread, np.abs(centre)
+        gaps = np.isnan(values)
+        count = table.n_rows - gaps.sum(axis=0)
+        with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+            values[gaps] = 0.0
+            centre = values.sum(axis=0) / count
+            values -= centre
+            values[gaps] = 0.0
+            squares = np.einsum("ij,ij->j", values, values) - values.sum(axis=0) ** 2 / count
+            summaries[:, numbers] = count, np.sqrt(squares / (count - 1)), np.abs(centre)
     return summaries
 
 

@@ -132,8 +132,10 @@ class Table:
 
     def standardized(self) -> Array:
         """A copy of the values, each column with mean 0 and variance 1 over its observed rows."""
-        centred = self.values - np.nanmean(self.values, axis=0)
-        centred /= np.sqrt(np.nanmean(centred**2, axis=0))
+        mean = np.mean if self.is_complete else np.nanmean
+        centred = self.values - mean(self.values, axis=0)
+        centred -= mean(centred, axis=0)  # what rounding left of a large offset
+        centred /= np.sqrt(mean(centred**2, axis=0))
         return centred
 
     def positions(self, variables: Iterable[Variable], role: str) -> list[int]:
