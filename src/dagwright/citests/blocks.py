@@ -72,9 +72,19 @@ class BlockTest(IndependenceTest):
 
     def statistic(self, query: Query) -> float:
         """The likelihood ratio of the two whole blocks."""
-        cross = query.work.cross[: self.core.tested[query.y], : self.core.tested[query.x]]
-        left = np.maximum(1 - np.linalg.svd(cross, compute_uv=False) ** 2, _DETERMINED)
-        return -query.rows * np.log(left).sum()
+        core, columns = self.core, [query.x, query.y, *query.given]
+        features = core.features[:, (core.codes[columns] >= 0).all(axis=0)].T
+        given = [-1, *(f for c in query.given for f in range(core.start[c], core.start[c + 1]))]
+        span = _span(features[:, given])
+        blocks = (features[:, core.start[c] :][:, : core.tested[c]] for c in columns[:2])
+        first, second = (_span(block - span @ (span.T @ block)) for block in blocks)
+        correlations = np.linalg.svd(first.T @ second, compute_uv=False)
+        return -query.rows * np.log(np.maximum(1 - correlations**2, _DETERMINED)).sum()
+
+
+def _span(columns: Array) -> Array:
+    vectors, sizes, _ = np.linalg.svd(columns, full_matrices=False)
+    return vectors[:, sizes**2 > _DETERMINED * len(columns)]
 
 
 def _kurtosis(block: Array) -> float:

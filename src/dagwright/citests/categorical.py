@@ -34,6 +34,7 @@ class Categories(NamedTuple):
     logs: Array  # empty for Pearson's statistic
     n_variables: int
     most_cells: Array  # by the size of the given set
+    statistic: Array  # of the last query; empty in a search, whose threads would contend for it
 
 
 class Counting(NamedTuple):
@@ -44,7 +45,6 @@ class Counting(NamedTuple):
     masks: Array  # [turn, mask, word]; each split reads one turn and writes the other
     mask_rows: Array
     mask_parents: Array  # after the last split, which is by x: each mask's stratum
-    statistic: Array  # of the last query
 
 
 class CategoricalTest(IndependenceTest):
@@ -56,7 +56,7 @@ class CategoricalTest(IndependenceTest):
         self.max_size = int((fewest_cells <= np.log(self.core.most_cells[:-1])).sum()) - 1
 
     def statistic(self, query: Query) -> float:
-        return query.work.statistic[0]
+        return self.core.statistic[0]
 
 
 def chisq(table: Table, options: Options) -> IndependenceTest:
@@ -82,6 +82,7 @@ def categories_of(table: Table, options: Options, pearson: bool = False) -> Cate
         np.empty(0) if pearson else log_counts(n),
         table.n_variables,
         _most_cells(table, options),
+        np.zeros(int(options.alpha is None)),
     )
 
 
@@ -126,7 +127,6 @@ def _workspace(core: Categories, width: int, depth: int) -> Counting:
         np.empty((2, n_masks, words), np.int64),
         np.empty(n_masks, np.int64),
         np.empty(n_masks, np.int64),
-        np.empty(1),
     )
 
 
@@ -173,7 +173,8 @@ def log_p_of(
 
     The exception is a variable that a single given one determines: it is a recoding of that one.
     """
-    work.statistic[0] = totals.statistic
+    if len(core.statistic):
+        core.statistic[0] = totals.statistic
     if len(batch.rows_read):
         batch.rows_read[totals.rows] += 1
     if totals.end == 0 and totals.rows >= 2 and (size > 1 or max(x, y) >= core.n_variables):

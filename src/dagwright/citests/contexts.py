@@ -34,7 +34,7 @@ class ChangeFindingTest(IndependenceTest):
     def statistic(self, query: Query) -> float:
         if max(query.x, query.y) >= self.table.n_variables:
             return query.strength
-        return self._inner.statistic(query._replace(work=query.work.own))
+        return self._inner.statistic(query)
 
 
 @specialise(workspace, Routed, allocates=True)
@@ -65,4 +65,5 @@ def _measure(
 
 @step
 def _is_about_context(core: Routed, batch: Batch, t: int) -> bool:
-    return max(batch.variables[0], batch.variables[batch.targets[t]]) >= core.changes.n_variables
+    later = max(batch.variables[0], batch.variables[batch.targets[t]])
+    return later >= core.changes.categories.n_variables

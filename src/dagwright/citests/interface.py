@@ -46,7 +46,6 @@ class Query(NamedTuple):
     given: tuple[int, ...]
     rows: int
     strength: float
-    work: Any  # the workspace, as `measure` left it
 
 
 def workspace(core: Any, width: int, depth: int) -> Any:

@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from dagwright.citests.choice import make_test
-from dagwright.citests.interface import Batch, IndependenceTest, Options, Query, measure, workspace
+from dagwright.citests.interface import IndependenceTest, Options, Query
 from dagwright.data.domains import is_split, with_contexts
 from dagwright.data.names import Variable, as_variables, listing, positions_of
 from dagwright.data.table import Table, as_frame, as_table, frame_labels, is_frame
 from dagwright.methods import arguments as arg
-from dagwright.runtime.jit import interpreted, kernel
+from dagwright.numerics.lists import Lists
 from dagwright.runtime.settings import resolve_seed
+from dagwright.runtime.watch import Watch
+from dagwright.search.inquiry import Inquiry
+from dagwright.search.sweep import NOTHING_COVERED, WHOLE_POOL, Questions
 
 
 @dataclass(frozen=True)
@@ -111,27 +114,19 @@ def _only(table: Table, columns: list[int]) -> Table:
 def _run(test: IndependenceTest, columns: list[int]) -> tuple[float, float, int]:
     table, size = test.table, len(columns) - 2
     rows = table.rows_with(columns)
-    if size > test.max_size and table.is_complete:
-        raise ValueError(f"too few rows: {rows} allow at most {test.max_size} given variables")
+    if size > test.max_size:
+        raise ValueError(
+            f"too few rows: {table.n_rows} allow at most {test.max_size} given variables"
+        )
     x, y, given = *sorted(columns[:2]), sorted(columns[2:])
-    tally = np.zeros(0 if table.is_complete else table.n_rows + 1, np.int64)
-    batch = Batch(
-        np.array([x, y, *given]), np.arange(2, 2 + size), np.array([1]), np.empty(1), tally
-    )
-    work = (_measure_once if test.is_compiled else interpreted(_measure_once))(test.core, batch)
-    strength = float(batch.strengths[0])
+    targets, pools = Lists.of([[y]]), Lists.of([given])
+    question = Questions(np.array([x]), targets, pools, WHOLE_POOL, size, NOTHING_COVERED, False)
+    answers = Inquiry(test, 0.5, None, Watch(1, progress=False)).ask(question, "Testing")
+    strength = float(answers.strengths[0])
     if math.isnan(strength):
         raise ValueError(test.why_untestable(columns))
     if math.isinf(strength):
         return 1.0, 0.0, rows
-    p_value = float(test.p_values(batch.strengths, np.array([size]))[0])
-    statistic = test.statistic(Query(x, y, tuple(given), rows, strength, work))
+    p_value = float(test.p_values(answers.strengths, np.array([size]))[0])
+    statistic = test.statistic(Query(x, y, tuple(given), rows, strength))
     return min(p_value, 1.0), float(statistic), rows
-
-
-@kernel
-def _measure_once(core: Any, batch: Batch) -> Any:
-    width, size = len(batch.variables), len(batch.given)
-    work = workspace(core, width, size)
-    measure(core, work, batch, width, size, 1, -1)
-    return work

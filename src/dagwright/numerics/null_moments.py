@@ -4,7 +4,9 @@ import numpy as np
 
 from dagwright.runtime.jit import Array, step
 
-_SERIES_FROM = 5.0  # the expected count from which a series gives a Poisson cell's moments
+# A series gives a cell's moments above this expected count, and this multiple of its dispersion.
+# Neither is a round number, so that rounding never decides.
+_FEWEST, _SERIES_FROM = 3.0000123, 5.0000123
 
 
 def log_counts(n_rows: int) -> Array:
@@ -49,7 +51,7 @@ def deviance_moments(
             b = of_y[j]
             expected, dispersion = a * share * b, (n - a) * share * (n - b) * less_one
             skew = (n - 2 * a) * share * (n - 2 * b) * less_two
-            if expected > max(3.0, _SERIES_FROM * dispersion):
+            if expected > max(_FEWEST, _SERIES_FROM * dispersion):
                 cell = _by_series(expected, dispersion, skew)
             else:
                 cell = _by_summing(a, b, n, logs, expected, dispersion * expected, skew)
