@@ -9,8 +9,9 @@ from functools import partial
 import andrey
 
 import dagwright as dw
-from benchmarks.common import endpoint_shd, linear_case, network_case, shd
+from benchmarks.common import endpoint_shd, linear_case, shd
 from benchmarks.harness import Case, Contestant
+from benchmarks.suites.tables import network_case
 
 
 def pair(method, errors, ours, theirs, **shared):
@@ -22,11 +23,12 @@ def pair(method, errors, ours, theirs, **shared):
 
 def cases():
     twice = {"penalty": 2}, {"lambda_value": 2}
+    bdeu = {"score": "bdeu"}, {"score_func": "local_score_BDeu"}
     for d, degree in [(20, 4), (100, 2), (100, 4), (400, 4)]:
         name = f"ges, {d} variables, degree {degree}"
         yield Case(name, linear_case(d, degree), pair("ges", shd, *twice))
     for network in ("child", "alarm", "hepar2"):
-        yield Case(f"ges, {network}", network_case(network), pair("ges", shd, {}, {}))
+        yield Case(f"ges, {network}", network_case(network), pair("ges", shd, *bdeu))
     for d, degree in [(20, 4), (60, 2), (60, 4), (200, 2)]:
         make = linear_case(d, degree, hidden=d // 10, truth="pag")
         contestants = pair("gfci", endpoint_shd, *twice, alpha=0.01)
