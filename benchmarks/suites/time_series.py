@@ -2,8 +2,8 @@
 
 Both packages get the same levels: 0.01 throughout, or in "wide" rows the peer's defaults of 0.2 for
 parents and 0.05 for links. `pcmci`'s series have no same-step links, and `var_lingam`'s noise is
-uniform. Its peer would pull in PyTorch, so install that with `--no-deps`: lingam, semopy, pygam, psy,
-autograd, sympy, mpmath, numdifftools, progressbar2, python-utils and graphviz."""
+uniform. Its peer would pull in PyTorch, so install that with `--no-deps`: lingam, semopy, pygam,
+psy, autograd, sympy, mpmath, numdifftools, progressbar2, python-utils and graphviz."""
 
 from functools import partial
 

@@ -24,9 +24,9 @@ def tigramite_links(graph):
 
 
 def agreement(seeds):
-    print("| Series | Steps | Lagged links in both | In one only | PCMCI p-values differ by at most "
-          "| SHD, ours | SHD, tigramite |\n|--:|--:|--:|--:|--:|--:|--:|")  # fmt: skip
-    for d, n in ((5, 300), (10, 300), (10, 1000), (20, 500)):
+    print("| Series | Steps | Lagged links in both | In one only | PCMCI p-values differ by "
+          "at most | SHD, ours | SHD, tigramite |\n|--:|--:|--:|--:|--:|--:|--:|")  # fmt: skip
+    for d, n in ((5, 300), (10, 300), (10, 1000)):
         rows = []
         for seed in seeds:
             data, truth = series_case(d, 1.0, n=n)(seed)
@@ -46,8 +46,8 @@ def agreement(seeds):
 
 
 def defaults(seeds):
-    print("\n| Method | Series | True links | SHD, default | SHD, alpha 0.01 | SHD, fdr | False share, "
-          "fdr |\n|---|--:|--:|--:|--:|--:|--:|")  # fmt: skip
+    print("\n| Method | Series | True links | SHD, default | SHD, alpha 0.01 | SHD, fdr | "
+          "False share, fdr |\n|---|--:|--:|--:|--:|--:|--:|")  # fmt: skip
     for method, same_step in ((dw.pcmci, 0), (dw.pcmciplus, 0.5)):
         for d in (10, 30, 100):
             rows = []

@@ -54,6 +54,7 @@ def test_times_of_any_form_become_steps(times, step):
 def test_a_date_column_or_index_is_found_unasked():
     frame = pd.DataFrame({"t": DAYS, "x": np.arange(60.0)})[::-1]
     forms = [frame, frame.set_index("t"), frame.astype({"t": str}), pl.from_pandas(frame)]
+    forms += [frame.assign(t=frame.t.dt.strftime("%d/%m/%Y")), frame.assign(t=frame.x + 1960)]
     for data in [*forms, [frame.set_index("t")], {"only": frame}]:
         assert np.array_equal(as_series(data).table.values[:, 0], np.arange(60))
 

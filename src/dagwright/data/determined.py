@@ -12,7 +12,7 @@ class DeterminedColumns(ValueError):
     """Dropping the `redundant` variables cures it."""
 
     def __init__(self, problem: str, redundant: tuple[int, ...] = ()) -> None:
-        super().__init__(f"unusable columns. {problem}; drop them.")
+        super().__init__(f"unusable columns. {problem}; drop them, or name a clock in time=.")
         self.problem, self.redundant = problem, redundant
 
     def __reduce__(self) -> tuple[type, tuple[str, tuple[int, ...]]]:

@@ -88,7 +88,7 @@ class Series:
         absent = steps[sources] != wanted
         broken = absent.any(axis=1)
         if complete:
-            broken |= np.isnan(values).any(axis=1)[sources].any(axis=1)
+            broken |= np.isnan(values.sum(axis=1))[sources].any(axis=1)
         if complete or broken.sum() <= _WORTH_KEEPING * len(rows):
             sources, absent = sources[~broken], absent[~broken]
         self._check_length(len(sources), reach)
@@ -111,13 +111,14 @@ def as_series(
     """Read one table, or a list or mapping with one table a series.
 
     `time` and `group` name a column or an index level, or give one value a row. Without `time`, a
-    date index or the one date column is used; without that, rows are consecutive steps.
+    date index or the one date or clock column is used; without that, rows are consecutive steps.
     """
     if isinstance(data, Series):
         return data
     if isinstance(data, Covariance):
         raise ValueError("time series need their rows; a covariance matrix is not enough")
     groups = None
+    data = list(data) if isinstance(data, np.ndarray) and data.ndim == 3 else data
     if is_split(data):
         if group is not None:
             raise ValueError("group must be None when data holds each series apart")
@@ -139,7 +140,7 @@ def as_series(
         from dagwright.data.times import steps_of
 
         order, steps, step = steps_of(times, codes)
-    if not table.is_complete and (seen := ~np.isnan(table.values).all(axis=1)[order]).any():
+    if not table.is_complete and (seen := (~np.isnan(table.values)).sum(axis=1)[order] > 0).any():
         order, steps = order[seen], steps[seen]  # an empty row is a missing step
     if len(order) < table.n_rows or (order[1:] < order[:-1]).any():
         table = Table(table.values[order], table.labels, table.levels)
@@ -160,6 +161,7 @@ def _take(data: Any, key: Any, role: str) -> tuple[Any, Any]:
     """The data without the column that `key` names, and the values that `key` stands for."""
     if not isinstance(key, str | int | np.integer):
         return data, aligned_with(key, data) if hasattr(key, "iloc") else key
+    key = key if isinstance(key, str) else int(key)
     if not is_frame(data):
         values = as_table(data).values
         [column] = positions_of([key], None, values.shape[1], role)
@@ -174,7 +176,7 @@ def _take(data: Any, key: Any, role: str) -> tuple[Any, Any]:
 def _take_dates(data: Any) -> tuple[Any, Any]:
     if not is_frame(data):
         return data, None
-    from dagwright.data.times import holds_dates
+    from dagwright.data.times import find_clock, holds_dates
 
     for level in map(data.index.get_level_values, range(data.index.nlevels)):
         if holds_dates(level) or level.dtype.kind == "m":
@@ -186,7 +188,8 @@ def _take_dates(data: Any) -> tuple[Any, Any]:
             f"several columns hold dates: {listing(data.columns[dated])}. Name one in time=, and "
             "drop the others"
         )
-    return _take(data, dated[0], "time") if dated else (data, None)
+    column = dated[0] if dated else find_clock(data)
+    return (data, None) if column is None else _take(data, column, "time")
 
 
 def _group_codes(groups: Any) -> Array:

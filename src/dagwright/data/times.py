@@ -12,17 +12,32 @@ from dagwright.runtime.jit import Array
 _JITTER = 0.05  # of a step; a day that daylight saving shortens is still a day
 _SINGLE_STEPS = 0.4  # with fewer intervals of one step, times are irregular rather than gappy
 _DAY, _MONTH = 86_400.0, 30.44
+_DATE = r"\d{4}[-/]\d\d([-/]\d\d|$)|\d\d?[-/.]\d\d?[-/.]\d{4}"
+_CLOCKS = {"t", "time", "timestamp", "date", "step", "year", "month", "week", "day"}
 _UNITS = {"week": 7 * _DAY, "day": _DAY, "hour": 3600.0, "minute": 60.0, "second": 1.0}
 
 
 def holds_dates(column: Any) -> bool:
-    """Whether a pandas column or index is of dates, periods, or text in ISO form."""
+    """Whether a pandas column or index is of dates, periods, or dates as text."""
     if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
         return True
     if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
         return False
     head = pd.Series(np.asarray(column)[:20]).dropna().astype(str)
-    return len(head) > 0 and bool(head.str.match(r"\d{4}-\d\d(-\d\d|$)").all())
+    return len(head) > 0 and bool(head.str.match(_DATE).all())
+
+
+def find_clock(frame: Any) -> int | None:
+    """The position of the one numeric column that is named as a time and only rises or falls."""
+    named = [c for c, name in enumerate(frame.columns) if str(name).lower() in _CLOCKS]
+    columns = {c: frame.iloc[:, c] for c in named}
+    changes = {
+        c: np.diff(v.to_numpy(float, na_value=np.nan))
+        for c, v in columns.items()
+        if v.dtype.kind in "fiu"
+    }
+    clocks = [c for c, change in changes.items() if (change > 0).all() or (change < 0).all()]
+    return clocks[0] if len(clocks) == 1 else None
 
 
 def steps_of(times: Any, groups: Array) -> tuple[Array, Array, str]:
