@@ -4,7 +4,7 @@ import numpy as np
 
 CLEAN = ("clean linear", "clean additive", "clean varying spread")
 FAMILIES = (*CLEAN, "additive", "varying spread", "multiplicative", "post-nonlinear", "general")
-ROWS = (150, 300, 600, 1500)
+ROWS = (150, 300, 300, 600, 600, 1500, 4000)
 
 
 def simulated_pair(seed, number):
@@ -103,6 +103,12 @@ def _measured(values, rng):
     values = _unit(values)
     if rng.random() < 0.3:
         values = values + rng.normal(0, rng.uniform(0.05, 0.3), len(values))
+    if rng.random() < 0.1:  # stray values
+        stray = rng.random(len(values)) < 0.005
+        values = values + stray * rng.normal(0, rng.uniform(2, 6), len(values))
+    if rng.random() < 0.1:  # a floor or a ceiling
+        values = values * rng.choice([-1, 1])
+        values = values.clip(np.quantile(values, rng.uniform(0.02, 0.25)))
     if rng.random() < 0.3:
         values = np.round(values / rng.uniform(0.02, 0.4))
     return values

@@ -25,7 +25,7 @@ class Conditioning:
     """The given domains split the `rows` into strata, which lie one after another from `starts`.
 
     A large stratum is one of the `parts`, with its own regression on the given `points`. The small
-    ones share a last part, and differ only in their intercepts.
+    ones share a last part and its curves, and differ in their intercepts and slopes.
     """
 
     def __init__(

@@ -25,6 +25,7 @@ _WEIGHT_WIDTH = 1.3
 _NOTHING_LEFT = 1e-6
 _PROCESS_WIDTHS = (0.5, 1.0, 2.5)
 _PROCESS_FEATURES = 120
+_LOOSENESS = 30.0
 
 
 class Side(NamedTuple):
@@ -115,9 +116,10 @@ class ProcessTest(KernelTest):
         return 5e-4 + 4e-6 * n
 
     def regression(self, points: Array, starts: Array) -> Regression:
-        return GaussianProcess(points, starts, _PROCESS_WIDTHS, _PROCESS_FEATURES)
+        return GaussianProcess(points, starts, _PROCESS_WIDTHS, _PROCESS_FEATURES, _LOOSENESS)
 
     def noise_features(self, given: Conditioning, noise: Array) -> Array:
+        noise = noise.round(9)  # so that equal rows tie, whatever their rounding errors
         ranks = np.concatenate([mid_ranks(noise[part]) for part in given.parts])
         return distance_features(ranks, self.noise_rank)
 

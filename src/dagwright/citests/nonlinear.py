@@ -13,14 +13,13 @@ import numpy as np
 from dagwright.citests.conditioning import Conditioning
 from dagwright.citests.interface import Options, PythonTest
 from dagwright.data.table import Table
-from dagwright.numerics.kernel_features import cholesky_features
-from dagwright.numerics.smoothing import Projection, Regression, regression_basis
+from dagwright.numerics.kernel_features import cholesky_features, fenced
+from dagwright.numerics.smoothing import BASIS_VALUES, Projection, Regression, regression_basis
 from dagwright.runtime.jit import Array
 from dagwright.runtime.watch import PerformanceWarning
 
 _MOST_DOMAINS = 250
 _CACHED_VALUES = 2**25  # 256 MB
-_BASIS_VALUES = 2**26
 _REMEMBERED_QUERIES = 2**18
 _SPARE_ROWS = 3
 _ROWS_PER_FEATURE = 3
@@ -67,7 +66,7 @@ class NonlinearTest(PythonTest):
     def regression(self, points: Array, starts: Array) -> Regression:
         n = points.shape[1]
         rank = round(self.resolution * min(n, 20_000) ** 0.2)
-        room = min((n - len(starts)) // _ROWS_PER_FEATURE, _BASIS_VALUES // n)
+        room = min((n - len(starts)) // _ROWS_PER_FEATURE, BASIS_VALUES // n)
         basis = regression_basis(points, self.features, 8 / rank, rank, room)
         return Projection(points, starts, basis)
 
@@ -135,7 +134,7 @@ def _canonical(table: Table) -> tuple[Array, list[int]]:
     Ranks and domain codes follow from the values, so that positions and labels cannot matter. A
     column's shape decides; where that ties, as in a table of ranks, its dependence on the others.
     """
-    columns = np.ascontiguousarray(table.standardized().T)
+    columns = np.ascontiguousarray(Table(fenced(table.values.T).T).standardized().T)
     filled = np.nan_to_num(columns)
     filled[list(table.levels)] = 0.0
     sizes = np.sqrt(np.abs(filled))

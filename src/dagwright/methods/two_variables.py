@@ -30,10 +30,7 @@ _DEPENDENCE_LEVEL = 0.01
 def anm(
     data: Any,
     *,
-    alpha: Annotated[
-        float,
-        arg.Option("Level of each test.", "a number between 0 and 1", lambda alpha: 0 < alpha < 1),
-    ] = 0.05,
+    alpha: arg.Alpha = 0.05,
     force: Force = False,
     knowledge: arg.PriorKnowledge = None,
     seed: arg.Seed = None,
@@ -72,7 +69,7 @@ def cause_effect(
     def judge(
         forward: NoiseModel, backward: NoiseModel, pair: Array
     ) -> tuple[Verdict, dict[str, Any]]:
-        verdict = voted_verdict(forward, backward, min(len(np.unique(row)) for row in pair))
+        verdict = voted_verdict(forward, backward, pair)
         facts = {"score": verdict.lean, "confidence": confidence(verdict.lean)}
         return verdict, facts | _p_values(forward.scaled.log_p, backward.scaled.log_p)
 
@@ -159,5 +156,5 @@ def _complete_pair(table: Table) -> Array:
     if len(rows) < _FEWEST_ROWS:
         raise ValueError(f"too few rows: {len(rows)} are complete, and it needs {_FEWEST_ROWS}")
     if len(rows) < table.n_rows:  # a column may be constant on the complete rows
-        check_table(Table(rows, table.labels), linear=False)
+        check_table(Table(rows, table.labels), linear=False, independent=False)
     return np.ascontiguousarray(rows.T)

@@ -9,6 +9,8 @@ import numpy as np
 
 from dagwright.runtime.jit import Array, kernel
 
+_OUTLIER_SHARE = 0.02  # on each side
+_FENCE = 1.5  # in spans of the other values; for Gaussian data it stands 8 deviations out
 _TAIL_START = 4.0
 _GAUSSIAN_ROOT = 0.8222  # the mean square root of |N(0, 1)|
 
@@ -49,6 +51,19 @@ def tamed(centred: Array) -> Array:
             root = math.sqrt(math.sqrt(1 + (value / _TAIL_START) ** 2))
             near[axis, i] = value / (root * math.sqrt(root))
     return near
+
+
+def fenced(columns: Array) -> Array:
+    """Each row with its gross outliers drawn in, in their order. Gaps stay gaps.
+
+    One wild value, such as a code for "unknown", would otherwise swamp a least-squares fit.
+    """
+    ordered, last = np.sort(columns, axis=1), (~np.isnan(columns)).sum(axis=1, keepdims=True) - 1
+    trimmed = np.ceil(_OUTLIER_SHARE * last).astype(np.intp)
+    low, high = (np.take_along_axis(ordered, place, 1) for place in (trimmed, last - trimmed))
+    span = np.where(high > low, high - low, np.inf)
+    inside = np.clip(columns, low - _FENCE * span, high + _FENCE * span)
+    return inside + (columns - inside) / (1 + np.abs(columns - inside) / span)
 
 
 def mid_ranks(values: Array) -> Array:

@@ -1,14 +1,25 @@
 """Fits a curve along one direction of several variables: one term of projection pursuit."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from dagwright.numerics.projection import whitener_of
 from dagwright.runtime.jit import Array
 
-_CENTRES = np.linspace(-2.8, 2.8, 11)[:, None]
-_WIDTH = 0.6
+_CENTRES, _WIDTH = np.linspace(-2.8, 2.8, 13)[:, None], 0.5
+_ADDITIVE_CENTRES = np.linspace(-2.5, 2.5, 6)[:, None, None]
 _STEPS = 4
-_SETTLED = 4.0  # a gain in squared error, in units of the noise variance
+_SETTLED = 2.0  # a gain in squared error, in units of the noise variance
 _RIDGE = 1e-7
+
+
+class Curve(NamedTuple):
+    misfit: float
+    direction: Array
+    values: Array
+    slopes: Array
+    residuals: Array
 
 
 def index_freedom(dimensions: int) -> int:
@@ -16,44 +27,48 @@ def index_freedom(dimensions: int) -> int:
 
 
 def fit_index(points: Array, target: Array) -> Array:
-    """The fitted values of `target = g(direction . points)`, for standardized points.
+    """The values of g in `target = g(direction . points) + one smooth term for each variable`.
 
     Gauss-Newton steps start from the better of two directions: the steepest slope, which finds odd
-    curves, and the sharpest bend (Li, 1992), which finds even ones.
+    curves, and the sharpest bend (Li, 1992), which finds even ones. The points are standardized.
     """
-    target = target - target.mean()
-    variances, axes = np.linalg.eigh(points @ points.T / len(target))
-    white = (axes / np.sqrt(np.maximum(variances, 1e-6))).T @ points
-    slope = white @ target / len(target)
-    bends, axes = np.linalg.eigh((white * (target - slope @ white)) @ white.T)
-    starts = (slope, axes[:, np.abs(bends).argmax()])
-    misfit, direction, fitted, gradient = min(
-        (_curve(white, target, start) for start in starts), key=lambda curve: curve[0]
-    )
+    n = len(target)
+    bumps = np.exp(-0.5 * (points.clip(-9, 9) - _ADDITIVE_CENTRES) ** 2).reshape(-1, n)
+    additive = np.vstack([np.ones(n), points, bumps])
+    additive = _whitener(additive) @ additive
+    white = _whitener(points) @ points * np.sqrt(n)
+    rest = _without(additive, target)
+
+    def curve(direction: Array) -> Curve:
+        direction = direction / (np.linalg.norm(direction) or 1.0)
+        offsets = ((direction @ white).clip(-9, 9) - _CENTRES) / _WIDTH
+        bumps = np.exp(-0.5 * offsets**2)
+        basis = _without(additive, bumps)
+        weights = _solve(basis, rest)
+        residuals, slopes = rest - weights @ basis, -weights @ (bumps * offsets) / _WIDTH
+        return Curve(residuals @ residuals, direction, weights @ bumps, slopes, residuals)
+
+    bends, axes = np.linalg.eigh((white * rest) @ white.T)
+    starts = (white @ target, axes[:, np.abs(bends).argmax()])
+    best = min(map(curve, starts), key=lambda found: found.misfit)
     for _ in range(_STEPS):
-        across = white - np.outer(direction, direction @ white)
-        step = _solve(across * gradient, target - fitted)
-        moved = _curve(white, target, direction + step)
-        if moved[0] >= misfit - _SETTLED * misfit / len(target):
+        across = white - np.outer(best.direction, best.direction @ white)
+        step = _solve(_without(additive, across * best.slopes), best.residuals)
+        moved = curve(best.direction + step)
+        if moved.misfit >= best.misfit * (1 - _SETTLED / n):
             break
-        misfit, direction, fitted, gradient = moved
-    return fitted
+        best = moved
+    return best.values
 
 
-def _curve(points: Array, target: Array, direction: Array) -> tuple[float, Array, Array, Array]:
-    """The squared error, the unit direction, and the curve's values and slopes."""
-    direction = direction / (np.linalg.norm(direction) or 1.0)
-    index = direction @ points
-    offsets = (index - _CENTRES) / _WIDTH
-    bumps = np.exp(np.maximum(-0.5 * offsets**2, -50.0))
-    basis = np.vstack([bumps, index, np.ones_like(index)])
-    weights = _solve(basis, target)
-    fitted = weights @ basis
-    gradient = weights[-2] - weights[:-2] @ (bumps * offsets) / _WIDTH
-    return float((target - fitted) @ (target - fitted)), direction, fitted, gradient
+def _whitener(basis: Array) -> Array:
+    return whitener_of(basis @ basis.T, _RIDGE * basis.shape[1])
+
+
+def _without(orthonormal: Array, values: Array) -> Array:
+    return values - (values @ orthonormal.T) @ orthonormal
 
 
 def _solve(basis: Array, target: Array) -> Array:
-    gram = basis @ basis.T
-    gram.flat[:: len(gram) + 1] += _RIDGE * len(target)
-    return np.linalg.solve(gram, basis @ target)
+    whitener = _whitener(basis)
+    return (whitener @ (basis @ target)) @ whitener

@@ -1,10 +1,11 @@
 """Nonlinear regression on kernel features, in time and memory linear in the rows.
 
-Rows come in blocks, each with an intercept of its own; `starts` holds their bounds.
+Rows come in blocks, each with an intercept and slopes of its own; `starts` holds their bounds.
 """
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from dagwright.runtime.jit import Array
 
 FeatureMap = Callable[[Array, float, int], Array]  # points, kernel width, most features
 
+BASIS_VALUES = 2**26  # the most numbers in a basis
+_MOST_SLOPES = 600
 _RIDGE = 1e-9  # per row; it only keeps features that repeat each other from being inverted
 _NOISE_RATIOS = np.geomspace(1e-8, 1e4, 49)[:, None]
 _CHUNK = 512  # rows whose features fit the cache in double precision
@@ -80,6 +83,16 @@ class Regression:
     def _fit(self, target: Array) -> Fit:
         raise NotImplementedError
 
+    def _own_slopes(self) -> Array:
+        """Features that give each of several blocks its own slopes, where it has the rows."""
+        (k, n), starts = self._points.shape, self._starts
+        blocks = [slice(a, b) for a, b in pairwise(starts.tolist()) if b - a > 2 * k + 1]
+        blocks = blocks[: min(_MOST_SLOPES, BASIS_VALUES // n) // max(k, 1) * (len(starts) > 2)]
+        slopes = np.zeros((len(blocks), k, n), np.float32)
+        for features, block in zip(slopes, blocks, strict=True):
+            features[:, block] = self._points[:, block]
+        return slopes.reshape(-1, n)
+
     def _centred(self, values: Array) -> Array:
         values = np.array(values, np.float64, order="C", ndmin=2)
         centre_blocks(values, self._starts)
@@ -91,7 +104,8 @@ class Projection(Regression):
 
     def __init__(self, points: Array, starts: Array, blocks: list[Array]) -> None:
         super().__init__(points, starts)
-        self._basis, self._joint = np.concatenate(blocks, dtype=np.float32), len(blocks[-1])
+        self._basis = np.concatenate([self._own_slopes(), *blocks], dtype=np.float32)
+        self._joint = len(blocks[-1])
         centre_blocks(self._basis, starts)
         p, n = self._basis.shape
         gram = np.zeros((p, p))
@@ -99,7 +113,8 @@ class Projection(Regression):
             chunk = self._basis[:, first : first + _CHUNK].astype(np.float64)
             gram += chunk @ chunk.T
         self._whitener = whitener_of(gram, _RIDGE * n)
-        self._freedom -= p - _RIDGE * n * np.vdot(self._whitener, self._whitener)
+        used = p - _RIDGE * n * np.vdot(self._whitener, self._whitener)
+        self._freedom = max(self._freedom - used, 1.0)
 
     def residuals(self, targets: Array) -> Array:
         targets = self._centred(targets)
@@ -119,16 +134,28 @@ class Projection(Regression):
 
 
 class GaussianProcess(Regression):
-    """The kernel's width and the noise level are chosen for each target, by marginal likelihood."""
+    """The kernel's width and the noise level are chosen for each target, by marginal likelihood.
 
-    def __init__(self, points: Array, starts: Array, widths: Sequence[float], room: int) -> None:
+    The fit then assumes `looseness` times less noise. That trades bias, which two targets would
+    share, for variance, which `freedom` accounts for.
+    """
+
+    def __init__(
+        self,
+        points: Array,
+        starts: Array,
+        widths: Sequence[float],
+        room: int,
+        looseness: float = 1.0,
+    ) -> None:
         super().__init__(points, starts)
-        self._kernels = []
+        self._looseness, self._kernels = looseness, []
         # A smooth function of the ranks follows a logarithm or a root where the data are dense.
-        by_rank = [cholesky_features(normal_scores(row)[None], 2.0, 6) for row in points]
+        shared = [cholesky_features(normal_scores(row)[None], 2.0, 6) for row in points]
+        shared.append(self._own_slopes())
         for width in widths if len(points) else widths[:1]:
             basis = regression_basis(points, cholesky_features, width, int(6 + 8 / width), room)
-            basis = self._centred(np.concatenate(basis + by_rank))
+            basis = self._centred(np.concatenate(basis + shared))
             variances, axes = np.linalg.eigh(basis @ basis.T)
             useful = variances > 1e-12 * variances.max(initial=1.0)
             variances = variances[useful]
@@ -144,7 +171,8 @@ class GaussianProcess(Regression):
             scores, shrinkage = axes @ target, variances / (variances + _NOISE_RATIOS)
             misfit = np.maximum(total - shrinkage @ scores**2, 1e-14 * total + 1e-300)
             losses = freedom * np.log(misfit) + np.log1p(variances / _NOISE_RATIOS).sum(axis=1)
-            options.append((losses.min(), shrinkage[losses.argmin()], scores, axes))
-        _, shrinkage, scores, axes = min(options, key=lambda option: option[0])
+            options.append((losses.min(), _NOISE_RATIOS[losses.argmin()], variances, scores, axes))
+        _, ratio, variances, scores, axes = min(options, key=lambda option: option[0])
+        shrinkage = variances / (variances + ratio / self._looseness)
         lost = shrinkage @ (2 - shrinkage)
         return Fit(target - (shrinkage * scores) @ axes, max(freedom - lost, 1.0))

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dagwright.numerics.kernel_features import standardized
+from dagwright.numerics.kernel_features import normal_scores, standardized
 from dagwright.numerics.tails import log_chi2_tail, log_normal_tails
 from dagwright.runtime.jit import Array
 from dagwright.search.noise_models import LEAST_NOISE, NoiseModel
 
 # Each cost's typical difference between the directions, and its weight in the vote. Both come from
 # simulated pairs alone: `python -m benchmarks.pair_weights` prints them.
-SCALES = np.array([0.29, 0.6, 0.47, 0.99, 0.14, 0.29, 0.56, 0.51, 0.2])
-WEIGHTS = np.array([0.64, 0.94, 0.9, 0.76, 1.28, 0.68, 0.61, 0.42, 1.6])
+SCALES = np.array([0.29, 0.58, 0.54, 1.22, 0.83, 0.21, 0.45, 0.28, 0.12, 0.52, 0.26, 0.5])
+WEIGHTS = np.array([0.37, 1.16, 1.07, 0.49, 1.15, 0.98, 1.02, 1.13, 0.98, 0.09, 1.48, 0.91])
 
 _CONFIDENT = 0.75
 _CLEAN_ODDS = 1.5  # the least log odds for a direction in which alone a simple model fits
@@ -48,14 +48,16 @@ def additive_verdict(forward: NoiseModel, backward: NoiseModel, alpha: float) ->
     return Verdict(lean, False, "additive noise fits in neither direction; try cause_effect")
 
 
-def voted_verdict(forward: NoiseModel, backward: NoiseModel, distinct: int) -> Verdict:
+def voted_verdict(forward: NoiseModel, backward: NoiseModel, pair: Array) -> Verdict:
     """A weighted vote of all the costs, unless a simple model fits in one direction only.
 
-    The lean is the log odds, as on simulated pairs. `distinct` counts a variable's fewest values.
+    The lean is the log odds, as on simulated pairs. `pair` holds the values as given.
     """
     lean = float(WEIGHTS @ np.tanh((costs(backward) - costs(forward)) / SCALES))
-    if distinct < _FEWEST_VALUES:
-        return Verdict(lean, False, f"a variable takes only {distinct} values")
+    for values in pair:
+        counts = np.unique(values, return_counts=True)[1]
+        if len(counts) < _FEWEST_VALUES or 2 * counts.max() > len(values):
+            return Verdict(lean, False, "a variable takes too few values, or mostly the same one")
     for sign, model, other in ((1, forward, backward), (-1, backward, forward)):
         fits = model.additive.log_p > _PASSES and model.spread_gain < _SPREAD_GAIN
         if not fits or other.additive.log_p > _FAILS:
@@ -80,21 +82,25 @@ def confidence(lean: float) -> float:
 
 def costs(model: NoiseModel) -> Array:
     """Measures that each tend to be lower in the causal direction than in the other."""
-    log_spread = np.log(model.spread).mean()
-    log_range = math.log(np.ptp(model.effect) + LEAST_NOISE)
-    tests = (model.linear, model.additive, model.scaled)
+    # On the effect's normal scores, the fit does not depend on how the effect was measured.
+    unbent = NoiseModel(model.cause, normal_scores(model.effect), like=model)
+    floor, entropy = 3 / len(model.cause), _entropy(model.cause)
     return np.array(
         [
-            # How far the cause is from independent of the noise, in each of the three models.
-            *(-math.exp(test.log_p / 6) for test in tests),
-            math.log(model.scaled.size + 3 / len(model.cause)),
+            # How far the cause is from independent of the noise.
+            *(-math.exp(test.log_p / 6) for test in (model.linear, model.additive, model.scaled)),
+            math.log(model.scaled.size + floor),
+            math.log(unbent.scaled.size + floor),
+            # How well the model fits, and how simply.
             _log_loss(model),
-            # The size of the noise, against the effect's spread and range.
-            log_spread,
-            log_spread - log_range,
-            math.log(model.residuals.std() + LEAST_NOISE) - log_range,
-            # A curve tends to carry the effect further from Gaussian.
-            -_entropy(model.cause),
+            math.log(model.parameters),
+            # How large the noise is.
+            np.log(model.spread).mean(),
+            math.log(unbent.residuals.std() + LEAST_NOISE),
+            math.log((model.residuals.std() + LEAST_NOISE) / (np.ptp(model.effect) + LEAST_NOISE)),
+            # A curve tends to carry the effect further from Gaussian, and from uniform.
+            -entropy,
+            math.log(np.ptp(model.cause) + LEAST_NOISE) - entropy,
         ]
     )
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dagwright.numerics.hsic import Embedding, gamma_log_p, overlap
-from dagwright.numerics.kernel_features import cholesky_features, standardized, tamed
+from dagwright.numerics.kernel_features import cholesky_features, fenced, standardized, tamed
 from dagwright.numerics.smoothing import GaussianProcess
 from dagwright.runtime.jit import Array
 
@@ -26,11 +26,18 @@ class Dependence(NamedTuple):
 class NoiseModel:
     """`effect = curve(cause) + spread(cause) * noise`, for standardized variables."""
 
-    def __init__(self, cause: Array, effect: Array) -> None:
+    def __init__(self, cause: Array, effect: Array, like: "NoiseModel | None" = None) -> None:
+        """`like` is a model of the same cause, whose kernels can be reused."""
         self.cause, self.effect, n = cause, effect, len(cause)
-        self._process = GaussianProcess(cause[None], np.array([0, n]), _WIDTHS, n // 3)
-        self._embedding = _embedding(cause)
-        self.residuals = self._process.fit(effect).residuals
+        if like is None:
+            self._process: GaussianProcess = GaussianProcess(
+                cause[None], np.array([0, n]), _WIDTHS, n // 3
+            )
+            self._embedding: Embedding = _embedding(cause)
+        else:
+            self._process, self._embedding = like._process, like._embedding
+        fit = self._process.fit(effect)
+        self.residuals, self.parameters = fit.residuals, n - fit.freedom
 
     @cached_property
     def spread(self) -> Array:
@@ -88,7 +95,7 @@ def noise_models(pair: Array, seed: int) -> tuple[NoiseModel, NoiseModel]:
 
     The values fix an order for the variables and the observations, so their own cannot matter.
     """
-    pair = standardized(pair)
+    pair = standardized(fenced(pair))
     shapes = np.sqrt(np.abs(pair)).mean(axis=1)
     turn = slice(None, None, 1 if shapes[0] <= shapes[1] else -1)
     pair, rng = pair[turn], np.random.default_rng(seed)
