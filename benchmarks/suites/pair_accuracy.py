@@ -2,6 +2,7 @@
 
 Each real pair is given in both column orders, and counts by the weight that its authors assign."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,7 @@ def _row(name, trials):
 
 
 def report(seeds):
+    warnings.simplefilter("ignore", dw.AutocorrelationWarning)  # some pairs are time series
     heads = [f"`{m.__name__}` forced | decided | right if decided" for m in METHODS]
     print(f"| Pairs | {' | '.join(heads)} |\n|---|{'--:|' * 6}")
     for first, family in enumerate(FAMILIES):
