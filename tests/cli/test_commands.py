@@ -93,6 +93,13 @@ def test_outputs_go_by_extension_and_show_converts_them(run, folder):
     assert "same (1)" in (folder / "near.svg").read_text("utf-8")
 
 
+def test_a_format_that_refuses_a_name_costs_no_other_output(run, folder):
+    DATA.rename(columns={"A": "two words"}).to_csv("spaced.csv", index=False)
+    with pytest.raises(SystemExit):
+        run("run", "pc", "spaced.csv", "--out=a.json", "--out=b.txt", "--out=c.json")
+    assert sorted(path.name for path in folder.glob("?.*")) == ["a.json", "c.json"]
+
+
 def test_a_report_repeats_the_warnings(run, folder):
     DATA.assign(level=1).to_csv("flat.csv", index=False)
     run("discover", "flat.csv", "--report", "r.html")
@@ -103,7 +110,7 @@ def test_a_report_repeats_the_warnings(run, folder):
     ("arguments", "message"),
     [
         ("absent.csv", "absent.csv: No such file"),
-        (".", "Is a directory"),
+        ("data.csv --knowledge .", "Is a directory"),
         ("data.csv --alpha 2", "alpha must be a number between 0 and 1"),
         ("data.csv --alfa 2", "--alfa"),
         ("data.csv --columns A,Z", "unknown columns: 'Z'"),

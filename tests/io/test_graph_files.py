@@ -122,6 +122,8 @@ def test_the_marks_decide_a_kind_that_is_not_stated(text, kind):
         ("dag { a -> }", "unexpected '}'"),
         ("dag { a -> b a <-> b }", "two different edges"),
         ("digraph { a -> a }", "an edge to themselves: 'a'"),
+        ('digraph { "" -> a }', "a node has an empty name"),
+        ('digraph { "a -> b }', "not valid DOT"),
         ("source,target,type\na,b,strong", "edge type 'strong'"),
         ("x,y\n1,2", "no edge list with the columns source and target"),
         ("{}", "no format_version"),

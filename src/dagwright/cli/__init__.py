@@ -1,5 +1,7 @@
 """The command line. Commands load on first use, so that `--help` costs neither Numba nor pandas."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -57,7 +59,11 @@ def build_app() -> App:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Bad input ends in one message on stderr and a non-zero status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:  # the process is ours
+        arguments = sys.argv[1:]
+        # Collecting garbage during the imports and at exit would take a quarter of a short run.
+        gc.set_threshold(300_000)
+        atexit.register(gc.freeze)
     INVOCATION.set(invocation := Invocation(shlex.join(["dagwright", *arguments])))
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not fail on a narrow console
         sys.stdout.reconfigure(errors="backslashreplace")

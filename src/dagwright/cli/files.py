@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -99,21 +100,16 @@ class Outputs:
                 raise ValueError(f"cannot write {path}: it must end in one of {', '.join(known)}")
 
     def deliver(self, result: "StructureOutput", data: Any = None, **drawing: Any) -> None:
-        """The result is printed even if a file fails. A report checks `data`."""
-        from dagwright.io.graphs import WRITERS, write_graph
-
-        try:
-            for path in self.out or ():
-                if path.suffix.lower() in WRITERS:
-                    write_graph(result, path)
-                elif path.suffix.lower() == ".html":
-                    _report(result, path, data)
-                else:
-                    result.plot(path, **drawing)
+        """One file that fails costs neither the others nor the print. A report checks `data`."""
+        with ExitStack() as writes:  # runs all of them, the last first
+            writes.callback(self._print, result)
             if self.report:
-                _report(result, self.report, data)
-        finally:
-            print(result.to_json() if self.json else result.summary(most_edges=None))
+                writes.callback(_report, result, self.report, data)
+            for path in self.out or ():
+                writes.callback(_save, result, path, data, drawing)
+
+    def _print(self, result: "StructureOutput") -> None:
+        print(result.to_json() if self.json else result.summary(most_edges=None))
 
 
 def check_outputs(outputs: list[Path | None], inputs: tuple[Path | None, ...]) -> None:
@@ -137,6 +133,17 @@ def check_outputs(outputs: list[Path | None], inputs: tuple[Path | None, ...]) -
             seen.add(target)
             continue
         raise ValueError(f"cannot write {path}: {problem}")
+
+
+def _save(result: "StructureOutput", path: Path, data: Any, drawing: dict[str, Any]) -> None:
+    from dagwright.io.graphs import WRITERS, write_graph
+
+    if path.suffix.lower() in WRITERS:
+        write_graph(result, path)
+    elif path.suffix.lower() == ".html":
+        _report(result, path, data)
+    else:
+        result.plot(path, **drawing)
 
 
 def _report(result: "StructureOutput", path: Path, data: Any) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dagwright.data.names import printable
+from dagwright.data.streams import is_stream
 from dagwright.data.table import as_frame, is_frame
 from dagwright.graph.structure import EDGE_TYPES
 from dagwright.io.formats.assembly import as_result, is_lagged
@@ -106,7 +107,7 @@ def _drawn(diagram: Diagram) -> dict[str, Any]:
 def _remarks(result: StructureOutput, data: Any) -> list[str]:
     """What `check_data` finds in the graph's variables, one sentence for each kind of problem."""
     remarks = [_CUT_SHORT] * bool(result.metadata.get("cut_short"))
-    if data is None:
+    if data is None or is_stream(data):
         return remarks
     if is_frame(data) and result.structure.labels:  # contexts and times are no variables
         data = as_frame(data).rename(columns=str).filter(result.structure.labels)

@@ -1,6 +1,7 @@
 """The evidence for each pair, in the form that the page looks it up in."""
 
 import math
+import re
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -42,7 +43,8 @@ def pair_evidence(result: StructureOutput, diagram: Diagram) -> dict[str, Any]:
 
 def _explained(result: StructureOutput, a: Variable, b: Variable) -> str:
     if not is_lagged(result.structure) or a == b:
-        return str(result.explain(a, b))
+        # The page gives a resampled pair's frequencies in full.
+        return re.sub(r"\n  adjacent: .*", "", result.explain(a, b))
     lagged: Any = result
     backward = [lagged.explain(b, a, lag) for lag in range(1, lagged.structure.max_lag + 1)]
     return "\n".join([result.explain(a, b), *backward])

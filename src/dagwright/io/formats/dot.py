@@ -45,18 +45,19 @@ def from_dot(text: str, *, kind: Kind | None = None) -> GraphStructure:
 
     try:
         dot = pygraphviz.AGraph().from_string(text)
+        names = list(map(_unescaped, dot.nodes()))
+        edges = [_edge(edge, "forward" if dot.directed else "none") for edge in dot.edges()]
     except pygraphviz.DotError:
         raise ValueError("it is not valid DOT") from None
-    if "" in dot.nodes():
-        raise ValueError("a node has an empty name")
-    edges = [_edge(edge, "forward" if dot.directed else "none") for edge in dot.edges()]
+    except TypeError:  # how pygraphviz meets an empty name
+        raise ValueError("a node has an empty name") from None
     arcs = set(edges)
     # Two opposite arrows are how most tools draw an edge that has no direction.
     edges = [
         (a, b, "undirected" if t == "directed" and (b, a, t) in arcs else t) for a, b, t in edges
     ]
     stated = stated_kind(dot.graph_attr.get("kind"))
-    return assemble(map(_unescaped, dot.nodes()), edges, kind or stated)
+    return assemble(names, edges, kind or stated)
 
 
 def _edge(edge: Any, usual: str) -> Edge:
