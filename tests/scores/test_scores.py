@@ -1,0 +1,131 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from cases import simulated
+from scipy.special import gammaln
+
+import dagwright as dw
+from dagwright.data.basis import expand
+from dagwright.data.table import as_table
+from dagwright.numerics.imputation import covariance_with_gaps
+from dagwright.numerics.lists import Lists
+from dagwright.scores.choice import make_score
+from dagwright.scores.interface import Options
+from dagwright.scores.penalty import learned_price
+from dagwright.scores.targets import with_targets
+
+pytestmark = pytest.mark.filterwarnings("ignore::dagwright.DataTypeWarning")
+
+N = 400
+FAMILIES = [(0, []), (1, [0]), (2, [4, 0]), (2, [4, 0, 3]), (5, [4, 1, 2, 3]), (3, [4])]
+
+
+def frame_for(name):
+    frame = pd.DataFrame(simulated(6, 3, N, seed=1).data, columns=list("abcdef"))
+    # Forty levels are too many for bits, so both ways of counting are used.
+    levels = {"a": 2, "b": 3, "c": 4, "d": 3, "e": 40, "f": 5}
+    for column in {"bdeu": "abcdef", "multinomial": "abcdef", "mixed": "acf"}.get(name, ""):
+        frame[column] = pd.qcut(frame[column], levels[column], labels=False).astype("category")
+    return frame
+
+
+def regression_fit(causes, effects):
+    design = np.column_stack([np.ones(len(effects)), causes])
+    left = effects - design @ np.linalg.lstsq(design, effects)[0]
+    spreads = [np.linalg.slogdet(np.atleast_2d(np.cov(x.T)))[1] for x in (effects, left)]
+    return len(effects) * (spreads[0] - spreads[1])
+
+
+def naive(name, table, node, parents, rows=slice(None)):
+    """The family's score at a penalty of 2, up to a constant of the node."""
+    if name in ("bdeu", "multinomial"):
+        codes, levels = table.codes[:, rows], table.n_levels
+        counts = np.zeros(levels[[*parents, node]])
+        np.add.at(counts, tuple(codes[[*parents, node]]), 1)
+        counts = counts.reshape(-1, levels[node])
+        totals = counts.sum(axis=1, keepdims=True)
+        if name == "bdeu":
+            cell, row = 1 / counts.size, 1 / len(counts)
+            fit = (gammaln(counts + cell) - gammaln(cell)).sum()
+            return 2 * (fit - (gammaln(totals + row) - gammaln(row)).sum())
+        fit = (counts * np.log(np.maximum(counts, 1) / np.maximum(totals, 1))).sum()
+        return 2 * fit - 2 * np.log(N) * len(counts) * (levels[node] - 1)
+    basis = expand(table, 3 if name == "basis" else 0)
+    blocks = np.split(basis.features.T[rows], basis.start[1:-1], axis=1)
+    causes = np.hstack([blocks[node][:, :0], *(blocks[parent] for parent in parents)])
+    parameters = causes.shape[1] * blocks[node].shape[1]
+    return regression_fit(causes, blocks[node]) - 2 * np.log(N) * parameters
+
+
+@pytest.mark.parametrize("with_interventions", [False, True])
+@pytest.mark.parametrize("name", ["bic", "mixed", "basis", "multinomial", "bdeu"])
+def test_scores_match_their_formulas(name, with_interventions):
+    env = np.arange(N) % 3
+    domains = (env, {1: ["c"], 2: ["c", "f"]}) if with_interventions else (None, None)
+    table, interventions = with_targets(frame_for(name), *domains)
+    score = make_score(table, name, Options(None if name == "bdeu" else 2.0, interventions))
+    for node, parents in FAMILIES:
+        rows = {2: env == 0, 5: env < 2}.get(node if with_interventions else -1, slice(None))
+        expected = naive(name, table, node, parents, rows) - naive(name, table, node, [], rows)
+        expected -= score.core.costs.by_size[len(parents)]
+        assert score.local(node, parents) - score.local(node) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("gaps", [0.0, 0.1])
+@pytest.mark.parametrize("name", ["bic", "normal_scores", "mixed", "basis", "multinomial", "bdeu"])
+def test_gains_are_differences_and_equivalent_dags_score_the_same(name, gaps):
+    frame = frame_for(name)
+    frame = frame.mask(np.random.default_rng(0).random(frame.shape) < gaps)
+    edges = [(0, 1), (0, 2), (1, 2), (2, 3), (1, 3), (3, 4)]
+    dags = dw.GraphStructure.from_edges(edges, n_variables=6).cpdag().dags()
+    members = [Lists.grouped(6, *(dag.marks == 2).nonzero()) for dag in dags]
+    score = make_score(as_table(frame), name, Options()).adapted(members[0])
+    totals = [score.total(parents) for parents in members]
+    assert len(totals) > 5
+    assert totals == pytest.approx([totals[0]] * len(totals), abs=1e-6)
+    for node, parents in FAMILIES:
+        others = sorted({*range(6)} - {node, *parents})
+        added = [score.local(node, [*parents, c]) - score.local(node, parents) for c in others]
+        assert score.gains(node, parents, others) == pytest.approx(added, abs=1e-6)
+        family = Lists.of([parents if v == node else [] for v in range(6)])
+        without = [score.local(node, [p for p in parents if p != gone]) for gone in parents]
+        lost = score.local(node, parents) - np.array(without)
+        assert score.edge_gains(family) == pytest.approx(lost, abs=1e-6)
+
+
+def test_em_matches_the_closed_form_when_one_column_has_gaps():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2000)
+    y = 0.8 * x + 0.6 * rng.normal(size=2000)
+    seen = x < 0.5  # missing at random, but far from completely so
+    slope, intercept = np.polyfit(x[seen], y[seen], 1)
+    noise = np.var(y[seen] - slope * x[seen] - intercept)
+    expected = np.array([[1, slope], [slope, slope**2]]) * x.var() + np.diag([0, noise])
+    found = covariance_with_gaps(np.column_stack([x, np.where(seen, y, np.nan)]))[0]
+    assert found == pytest.approx(expected, abs=2e-3)
+
+
+def test_the_price_falls_when_many_edges_are_weak():
+    strong, weak = np.linspace(15, 30, 200) ** 2, np.linspace(3.8, 30, 200) ** 2
+    assert learned_price(weak, 13.0, 100) + 3 < learned_price(strong, 13.0, 100)
+    assert learned_price(strong, 13.0, 100) < learned_price(strong, 13.0, 1000)
+
+
+def test_targets_can_be_given_in_every_form():
+    frame, env = frame_for("bic"), np.repeat(["b", "a"], N // 2)
+    parts = {"b": frame[: N // 2], "a": frame[N // 2 :]}
+    forms = [
+        (frame, env, {"b": "c"}),
+        (frame, env, [[], [2]]),
+        (frame.assign(site=env), "site", {"a": [], "b": ["c"]}),
+        (parts, None, [["c"], []]),
+        (list(parts.values()), None, [{2}, None]),
+    ]
+    for data, labels, targets in forms:
+        table, interventions = with_targets(data, labels, targets)
+        group, kept = interventions.groups()
+        assert table.labels == tuple("abcdef")
+        for node, row in itertools.product(range(6), (0, N - 1)):
+            assert kept[group[node], row] == ((node, row) != (2, 0))
