@@ -13,6 +13,7 @@ from dagwright.runtime.watch import Watch
 from dagwright.scores.choice import make_score
 from dagwright.scores.interface import Options
 from dagwright.scores.targets import with_targets
+from dagwright.search.consensus import FEWEST_VARIABLES
 from dagwright.search.order import search_orders
 
 Average = Annotated[
@@ -60,12 +61,13 @@ def learn_by_orders(
     watch: Watch,
     average: bool | None = None,
 ) -> StructureOutput:
-    """`average=None` averages where the score and its penalty are Dagwright's own choice."""
+    """`average=None` averages under the default penalty, unless the variables are few."""
     constraints = knowledge and knowledge.resolve(table.labels, table.n_variables)
     restarts, seed = None if restarts is None else int(restarts), resolve_seed(seed)
     bound = make_score(table, score, options)
     if average is None:
-        average = bound.options.penalty is None and restarts != 0
+        is_default = bound.options.penalty is None and restarts != 0
+        average = is_default and table.n_variables >= FEWEST_VARIABLES
     bound, dag = search_orders(bound, constraints, restarts, seed, watch, average=average)
     metadata = {"algorithm": "boss", "restarts": restarts, "average": bool(average), "seed": seed}
     return as_result(bound, dag.parents, constraints, watch, metadata)

@@ -12,8 +12,6 @@ from dagwright.data.kinds import categories, codes_read_as_numbers
 from dagwright.data.ranks import with_normal_scores
 from dagwright.data.table import Table
 from dagwright.data.warnings import DataTypeWarning
-from dagwright.numerics.lists import Lists
-from dagwright.runtime.jit import Array
 from dagwright.runtime.watch import Watch
 from dagwright.scores.blocks import BlockScore
 from dagwright.scores.choice import SCORES, default_score
@@ -24,6 +22,7 @@ from dagwright.search.order import search_orders
 _MOST_CODES = 12
 _ROWS_A_CELL = 20  # of a typical pair's table; with fewer, codes say more when read as numbers
 _CLEAR = 5.0  # standard errors of skewness or kurtosis
+_CLEAR_LEAD = 0.2  # skewed noise alone seldom gives ranks so large a lead
 _SMALLEST_SKEW, _SMALLEST_KURTOSIS = 0.3, 1.0
 
 
@@ -99,21 +98,17 @@ def _on_better_scale(
     table: Table, skewed: list[int], options: Options, watch: Watch
 ) -> tuple[Table, list[int], str]:
     """Skew can come from the scale of measurement, which ranks undo, or from the noise of a linear
-    model, which ranks would bend. Whichever scale the edges fit better is kept."""
+    model, which ranks would bend. So both scales are tried."""
     numbers = [c for c in range(table.n_variables) if c not in table.levels]
     values = np.array(table.values, order="F")
     # Where many columns are clearly bent, the others are likely to be a little so.
     bent = numbers if 2 * len(skewed) > len(numbers) else skewed
     values[:, bent] = with_normal_scores(Table(values[:, bent])).values
     ranked, some = replace(table, rows=values), _some(table, skewed)
-    if not find_faults(ranked):  # as when one column is a monotone function of another
-        scores = [_linear_score(each, options) for each in (ranked, table)]
-        parents = search_orders(scores[0], None, 0, 0, watch)[1].parents
-        if _lead(scores, parents, skewed) >= 0:
-            note = (
-                f"Skewed or heavy-tailed: {some}. Ranks, as normal scores, fit better and are used."
-            )
-            return ranked, bent, note
+    # Ranks are unusable where one column is a monotone function of another.
+    if not find_faults(ranked) and _prefers_first(ranked, table, skewed, options, watch):
+        note = f"Skewed or heavy-tailed: {some}. Their ranks fit better, and are used instead."
+        return ranked, bent, note
     note = (
         f"Skewed or heavy-tailed: {some}. They fit best as they are, so the noise is likely not "
         "normal, and direct_lingam may direct more edges."
@@ -128,16 +123,20 @@ def _linear_score(table: Table, options: Options) -> Score:
     return BlockScore(table, options) if levels else GaussianScore(table, options)
 
 
-def _lead(scores: list[Score], parents: Lists, skewed: list[int]) -> float:
-    """How much better the first scale fits the families with a skewed member.
-
-    Each family's say is bounded, since one extreme row can make a raw correlation almost 1.
-    """
-    involved = np.isin(np.arange(len(parents.start) - 1), skewed)
-    involved |= np.bincount(parents.owners(), involved[parents.items], len(involved)) > 0
-    first, second = (score.family_scores(parents)[involved] for score in scores)
-    leads: Array = (first - second) / (np.abs(first) + np.abs(second) + 1)
-    return float(leads.sum())
+def _prefers_first(
+    first: Table, second: Table, skewed: list[int], options: Options, watch: Watch
+) -> bool:
+    """Whether the first scale fits far better, or else needs fewer edges: a wrong one adds some."""
+    scores = [_linear_score(table, options) for table in (first, second)]
+    parents = search_orders(scores[0], None, 0, 0, watch)[1].parents
+    bent = np.isin(np.arange(first.n_variables), skewed)
+    involved = np.unique(parents.owners()[bent[parents.items] | bent[parents.owners()]])
+    one, other = (score.family_scores(parents)[involved] for score in scores)
+    # Each family's say is bounded, since one extreme row can make a raw correlation almost 1.
+    leads = (one - other) / (np.abs(one) + np.abs(other) + 1)
+    if leads.sum() > _CLEAR_LEAD * len(leads):
+        return True
+    return len(parents.items) < len(search_orders(scores[1], None, 0, 0, watch)[1].parents.items)
 
 
 def _some(table: Table, columns: list[int], most: int = 8) -> str:

@@ -58,11 +58,13 @@ class CategoricalScore(Score):
             return super().adapted(parents)
         other, costs = copy.copy(self), self.costs(len(parents.items))
         other._filling = filling = self._filling.under(parents)
-        # The gaps now echo the graph's edges, so those must clear a higher bar.
-        a, b, freedom = parents.items, parents.owners(), self.table.n_levels - 1.0
-        price = freedom[a] * freedom[b] * (costs.per_parameter or 2.0) + costs.by_size[:2].max()
-        by_pair = np.zeros((len(freedom),) * 2)
-        by_pair[a, b] = by_pair[b, a] = price * (1 / filling.share_seen(a, b) - 1)
+        # The gaps now echo the graph's edges, noise and all, so those must clear a higher bar.
+        a, b, levels = parents.items, parents.owners(), self.table.n_levels
+        cells = levels * np.exp(np.bincount(b, np.log(levels[a]), len(levels)))
+        parameters = cells[b] * (1 - 1 / levels[a]) * (1 - 1 / levels[b])
+        price = parameters * (costs.per_parameter or _LEAST_PER_PARAMETER) + costs.by_size[1]
+        by_pair = np.zeros((len(levels),) * 2)
+        by_pair[a, b] = by_pair[b, a] = price * (1 / filling.shares_seen(parents)[b] - 1)
         other.core = self._tables(filling.codes, filling.kept, costs._replace(by_pair=by_pair))
         return other
 

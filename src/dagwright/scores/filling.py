@@ -13,6 +13,7 @@ from dagwright.numerics.lists import Lists
 from dagwright.runtime.jit import Array
 
 _SWEEPS = 6
+_LEAST_SHARE = 0.1  # rows that hold part of a family tell something of it too
 _PRIOR_ROWS = 0.1  # of each cell, so that no level is impossible
 
 
@@ -54,9 +55,11 @@ class Filling:
             new.codes[column, rows] = drawn
         return new
 
-    def share_seen(self, a: Array, b: Array) -> Array:
-        """For each pair, the share of the rows that hold both; never quite 0."""
-        return np.maximum((~(self.gaps[a] | self.gaps[b])).mean(axis=1), 1e-6)
+    def shares_seen(self, parents: Lists) -> Array:
+        """For each family, the share of the rows that hold all of it."""
+        families = ([node, *parents.row(node)] for node in range(len(self.codes)))
+        shares = [1 - self.gaps[family].any(axis=0).mean() for family in families]
+        return np.maximum(shares, _LEAST_SHARE)
 
     def _likelihoods(self, family: list[int], column: int, rows: Array) -> Array:
         """The chance of the last variable's level in each of `rows`, at each level of `column`."""

@@ -18,6 +18,8 @@ from dagwright.search.reinsertion import Climate
 
 _POSTERIOR = 2.0  # the heat, as scores are twice a log-likelihood
 _HUB_WEIGHT = 2.0  # 1 would take the degrees at face value; more proved better on all graphs tried
+# On few variables an accident misdirects little, and a true collider is likelier than one.
+FEWEST_VARIABLES, _MANY, _CAUTION = 10, 20, 8.0
 
 
 def posterior(score: Score, parents: Lists) -> Climate:
@@ -33,6 +35,7 @@ def posterior(score: Score, parents: Lists) -> Climate:
     excess = max(degrees.var() - mean * (1 - min(mean / max(d - 1, 1), 0.5)), 0.0) / mean**2
     appeal = 2 * np.log((degrees * excess + 1) / (mean * excess + 1))
     surplus = costs.by_size[1] - cost_of_edge(d, len(parents.items)) + score.overcharge
+    surplus -= _CAUTION * max(1 - d / _MANY, 0.0)
     return Climate(
         _POSTERIOR,
         score.edge_price * score.unevenness,

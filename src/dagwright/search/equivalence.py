@@ -47,19 +47,20 @@ def search_classes(
     d, interventions = len(ranking), score.options.interventions
     group = np.zeros(d, np.int64) if interventions is None else interventions.groups()[0]
     graph = Essential.of(Draft.of(required, ranking.argsort()), group)
-    moves, scratch = Moves.empty(d, score.max_parents), score.new_workspace()
+    moves = Moves.empty(d, score.max_parents)
     seconds = _PASSES_PER_VARIABLE * d * (d * score.seconds + 1e-6)
     watch.warn_if_long(seconds, "Use fewer variables or the score 'bic'")
 
     def climb(score: Score) -> Lists:
-        search = Search(graph, moves, new_memo(rules, ranking))
+        search, scratch = Search(graph, moves, new_memo(rules, ranking)), score.new_workspace()
         work = partial(score.runnable(_climb), score.core, scratch, search, ranking, 2 + turning)
         watch.run(work, _STEPS_PER_VARIABLE * d, "Searching classes", seconds, threads=1)
         return graph.member.parents()
 
     parents = climb(score)
-    if (adapted := score.adapted(parents)) is not score:
-        score, parents = adapted, climb(adapted)
+    for _ in range(score.adaptations):
+        if (adapted := score.adapted(parents)) is not score:
+            score, parents = adapted, climb(adapted)
     return Found(score, parents, rules, ranking, moves.truncated.nonzero()[0])
 
 
