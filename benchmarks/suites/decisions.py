@@ -3,6 +3,7 @@
 import time
 from functools import cache
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -81,6 +82,13 @@ def _used(dag, choose):
     return count
 
 
+def _lower_bound(dag):
+    """Even one who knows the DAG must set an end of each edge that can be reversed alone."""
+    arcs = dag.to_networkx()
+    covered = [(a, b) for a, b in arcs.edges if {*arcs.pred[b]} == {a, *arcs.pred[a]}]
+    return len(nx.max_weight_matching(nx.Graph(covered)))
+
+
 def _chordal(d, rng, keep):
     """Each node's parents are part of a recent node's family, so every edge is open."""
     families = [[0]]
@@ -98,7 +106,10 @@ def plans(seeds):
     small = [_chordal(7, rng, 0.4).cpdag() for _ in range(20 * len(seeds))]
     extra = np.bincount([ours(graph) - best(graph) for graph in small]).tolist()
     print(f"\nClasses on 7 variables that need 0, 1, ... more than the optimum at worst: {extra}")
-    print("\n| Graph | Replanning | Fixed plan | Random open variable |\n|---|--:|--:|--:|")
+    print(
+        "\n| Graph | Lower bound | Replanning | Random open variable | Random order | Fixed plan |"
+    )
+    print("|---|--:|--:|--:|--:|--:|")
     for name, make in {
         "tree with hubs, 300 variables": lambda: dw.simulate.hub_dag(
             300, 2, seed=rng.integers(1e9)
@@ -108,11 +119,14 @@ def plans(seeds):
     }.items():
         counts = [
             (
+                _lower_bound(dag),
                 _used(dag, _planned),
-                len(dw.plan_experiments(dag.cpdag())),
                 _used(dag, lambda graph: int(rng.choice(_open_ends(graph)))),
+                _used(dag, lambda _, order=order: next(order)),
+                len(dw.plan_experiments(dag.cpdag())),
             )
             for dag in (make() for _ in range(5 * len(seeds)))
+            for order in [iter(rng.permutation(dag.n_variables).tolist())]
         ]
         print(f"| {name} | " + " | ".join(f"{mean:.1f}" for mean in np.mean(counts, axis=0)) + " |")
 

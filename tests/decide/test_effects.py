@@ -114,7 +114,7 @@ def test_contrast_of_a_category_on_a_yes_or_no_outcome():
         ({"Z": np.inf}, "infinite values in 'Z'"),
         ({"Z": np.nan}, "only 0 rows"),
         ({"Z": lambda data: 2 * data.X}, "varies too little"),
-        ({"Y": lambda data: data.Y.round().astype(str)}, "two levels"),
+        ({"Y": lambda data: pd.cut(data.Y, 3).astype(str)}, "two levels"),
     ],
 )
 def test_unusable_data_is_named(change, message):

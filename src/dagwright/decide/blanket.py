@@ -14,10 +14,12 @@ from dagwright.data.names import Variable
 from dagwright.data.table import Table, as_table
 from dagwright.data.warnings import SampleSizeWarning
 from dagwright.decide import arguments as about
+from dagwright.graph.lagged import LaggedGraph
 from dagwright.graph.reach import CONNECTED, reach
-from dagwright.graph.structure import GraphStructure
+from dagwright.graph.structure import GraphStructure, as_structure
 from dagwright.methods import arguments as arg
 from dagwright.numerics.lists import Lists
+from dagwright.result.output import StructureOutput
 from dagwright.runtime.jit import Array
 from dagwright.runtime.settings import resolve_seed
 from dagwright.runtime.watch import PerformanceWarning, Watch
@@ -53,7 +55,8 @@ def markov_blanket(
     In a DAG they are its parents, its children and their other parents. From data, they are found
     by growing and shrinking a set, and no graph is learned.
     """
-    if isinstance(graph := getattr(source, "structure", source), GraphStructure):
+    if isinstance(source, GraphStructure | LaggedGraph | StructureOutput):
+        graph = as_structure(source)
         (node,) = graph.positions(target, "target")
         reached = reach(graph.extension().working, [node], CONNECTED, range(graph.n_variables))
         return [graph.names[other] for other in np.flatnonzero(reached).tolist() if other != node]

@@ -104,7 +104,7 @@ class _Fit:
         # Heavy tails make variances noisy (Box, 1953), and ties make a still series ordinary.
         self.tail_weight = max(1.0, ((squares**2).mean() / self.noise**2 - 1) / 2)
         shares = np.unique(values, return_counts=True)[1] / self.n_rows
-        self.least_ratio = max((shares @ shares) ** 2, _STUCK)
+        self.least_ratio = max(float(shares @ shares) ** 2, _STUCK)
 
     def deviances(
         self, residuals: Array, inputs: Array, noise: float, least_ratio: float

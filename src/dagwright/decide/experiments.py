@@ -44,9 +44,9 @@ def plan_experiments(
 ) -> Any:
     """The variables to intervene on, one at a time and best first, as a DataFrame.
 
-    With enough budget, no shorter list is sure to orient every edge. Folding each outcome in with
-    the graph's `after_experiment`, and planning again, often takes fewer. Averages weigh all DAGs
-    of the class alike.
+    With enough budget the plan is sure to orient every edge, and for a CPDAG no shorter list is.
+    Folding each outcome in with the graph's `after_experiment`, and planning again, often takes
+    fewer. Averages weigh all DAGs of the class alike.
     """
     import pandas as pd
 

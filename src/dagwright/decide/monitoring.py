@@ -56,7 +56,7 @@ def _as_period(data: Any, role: str) -> Any:
     values = np.ma.atleast_2d(data)
     if values.ndim != 2 or values.dtype.kind not in "fiub":
         raise TypeError(f"{role} must be rows of numbers, or a table; got {type(data).__name__}")
-    return pd.DataFrame(values.astype(np.float64).filled(np.nan))
+    return pd.DataFrame(np.ma.filled(values.astype(np.float64), np.nan))
 
 
 def learned_graph(table: Table, n: int, **options: Any) -> GraphStructure:

@@ -55,7 +55,8 @@ def root_causes(
     changes = own_changes(periods, wiring)
     anomalies = [periods.change(node) for node in range(len(names))]
 
-    relevance, paths = np.ones(len(names)), {}
+    relevance = np.ones(len(names))
+    paths: dict[int, list[Variable]] = {}
     if target is not None:
         end = place[_resolved(target, [*dict.fromkeys([*metrics, *in_graph])])]
         relevance[:] = _NO_PATH

@@ -26,10 +26,15 @@ class DagClass:
     def __init__(self, marks: Array) -> None:
         skeleton = Skeleton.of(marks, hidden=False)
         apply_meek_rules(skeleton.graph)
-        self.marks = skeleton.marks()  # with every direction that the members share
-        self.working = skeleton.graph  # the same, with circles on the open edges; do not change it
+        self._skeleton = skeleton
+        self.working = skeleton.graph  # with circles on the open edges; do not change it
         self._edges, self._ends = skeleton.edges, skeleton.ends()
         self.open_edges = self._edges[self._ends[:, 0] == CIRCLE]
+
+    @cached_property
+    def marks(self) -> Array:
+        """With every direction that the members share."""
+        return self._skeleton.marks()
 
     @cached_property
     def parts(self) -> list[Nodes]:
@@ -48,7 +53,7 @@ class DagClass:
     def draw(self, random: Random) -> Array:
         """A uniformly drawn member."""
         order = [node for part in self.parts for node in self._picker.draw(part, random)]
-        place = np.empty(len(self.marks), np.int64)
+        place = np.empty(len(self.working.order), np.int64)
         place[order] = np.arange(len(order))
         return place[self.open_edges[:, 0]] < place[self.open_edges[:, 1]]
 
@@ -70,7 +75,7 @@ class DagClass:
 
     def scratch(self) -> Graph:
         """A copy of `working`."""
-        graph = Graph.blank(np.arange(len(self.marks)), self._edges)
+        graph = Graph.blank(self.working.order, self._edges)
         graph.set_ends(self._edges, self._ends)
         return graph
 

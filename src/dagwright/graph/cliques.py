@@ -82,7 +82,8 @@ class CliquePicker:
     def _branch(self, tree: CliqueTree, link: Link, branches: dict[Link, Branch]) -> Branch:
         """Edges stay open only among nodes that the whole of the link's separator points into."""
         separator = tree.separators[link[0]][link[1]]
-        inside, exits = [link], []
+        inside = [link]
+        exits: list[Link] = []
         for behind, clique in inside:
             for other, shared in tree.separators[clique].items():
                 if other != behind:

@@ -61,8 +61,8 @@ def _has_member_like(marks: Array, wider: Array) -> bool:
     skeleton = Skeleton.of(marks, hidden=False)
     before = skeleton.ends()
     member = skeleton.member()
-    colliders = [is_collider(m, skeleton.triples) for m in (member.graph.marks, wider)]
-    return ((before == CIRCLE) | (before == skeleton.ends())).all() and np.array_equal(*colliders)
+    made, allowed = (is_collider(m, skeleton.triples) for m in (member.graph.marks, wider))
+    return ((before == CIRCLE) | (before == skeleton.ends())).all() and (made == allowed).all()
 
 
 def _no_member(arrows: Array, names: Sequence[Variable], problem: str) -> ValueError:
