@@ -29,11 +29,17 @@ def is_text(column: Any) -> bool:
 
 def trimmed(column: Any) -> Any:
     """A text column without the spaces around its cells, and with its gaps as nulls."""
-    return _without(pc.utf8_normalize(pc.utf8_trim_whitespace(column), "NFC"), MISSING)
+    levels = column.unique()
+    clean = _without(pc.utf8_normalize(pc.utf8_trim_whitespace(levels), "NFC"), MISSING)
+    if clean.equals(levels):
+        return column
+    return pa.chunked_array([clean]).take(pc.index_in(column, levels))
 
 
 def typed(name: str, column: Any, decimal: str, day_first: bool | None) -> Any:
     """A stray word among numbers is an error: as categories they would give another graph."""
+    if pc.any(pc.match_substring_regex(column.unique(), "[0-9]")).as_py() is False:
+        return column
     cells = _without(column, MISSING_NUMBER)
     is_numeric = pc.match_substring_regex(cells, number_pattern(decimal))
     numbers, words = cells.filter(is_numeric), cells.filter(pc.invert(is_numeric))
