@@ -200,6 +200,9 @@ def test_discover_reads_a_table_of_codes_as_categories(sprinkler):
     codes = categorical_sprinkler(4000).astype(int)
     with pytest.warns(dw.DataTypeWarning, match="Read as categories"):
         assert shd(dw.discover(codes), sprinkler) == 0
+    with pytest.warns(dw.DataTypeWarning):
+        out = dw.discover(codes.assign(flat=0, copy=codes.E))
+    assert (out.metadata["score"], out.metadata["set_aside"]) == ("multinomial", ["flat"])
     with pytest.warns(dw.DataTypeWarning, match="as numbers"):
         assert dw.discover(codes.add_prefix("code "), categorical=[]).metadata["score"] == "bic"
 

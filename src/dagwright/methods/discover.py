@@ -9,7 +9,7 @@ from dagwright.methods import temporal
 from dagwright.methods.boss import learn_by_orders
 from dagwright.methods.discover_links import discover_links
 from dagwright.methods.hybrid import learn_guided
-from dagwright.methods.reading import read_for_scores
+from dagwright.methods.reading import read_for_scores, with_codes_as_categories
 from dagwright.methods.usable import Usable
 from dagwright.result.output import StructureOutput
 from dagwright.runtime.watch import Watch
@@ -78,10 +78,12 @@ def discover(
         table, interventions = with_targets(data, env, targets, categorical)
     if hidden_causes and interventions is not None:
         raise ValueError("targets cannot be combined with hidden_causes; leave targets out")
+    may_guess = categorical is None and score is None
+    table, guesses = with_codes_as_categories(table) if may_guess else (table, [])
     usable = Usable.of(table)
     knowledge = usable.narrowed(knowledge)
     options = Options(penalty, interventions and interventions.select(usable.kept))
-    reading = read_for_scores(usable.table, score, options, categorical is None, watch)
+    reading = read_for_scores(usable.table, score, options, watch)
     if hidden_causes or has_domains:
         out = learn_guided(
             "boss_fci" if hidden_causes else "boss_cdnod",
@@ -106,6 +108,7 @@ def discover(
     out.metadata["notes"] = [
         _METHODS[out.metadata["algorithm"]],
         *reading.notes,
+        *guesses,
         *usable.reasons,
         *out.metadata.get("notes", ()),
     ]

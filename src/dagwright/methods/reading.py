@@ -37,23 +37,14 @@ def read_for_scores(
     table: Table,
     score: str | Callable[..., Any] | None,
     options: Options,
-    may_guess: bool,
     watch: Watch,
 ) -> Reading:
-    """The user's score if there is one. `may_guess` lets whole numbers be read as categories."""
+    """The user's score if there is one."""
     notes: list[str] = []
     ranked: list[int] = []
-    if score is None and table.rows is not None:
-        if may_guess and (coded := _codes(table)):
-            notes.append(
-                f"Read as categories, since every column holds only a few whole numbers: "
-                f"{table.listing(coded)}. To read them as numbers, pass categorical=[]."
-            )
-            warnings.warn(notes[-1], DataTypeWarning, stacklevel=4)
-            table = table.with_categories(coded)
-        if skewed := _skewed(table):
-            table, ranked, note = _on_better_scale(table, skewed, options, watch)
-            notes.append(note)
+    if score is None and table.rows is not None and (skewed := _skewed(table)):
+        table, ranked, note = _on_better_scale(table, skewed, options, watch)
+        notes.append(note)
     chosen = default_score(table) if score is None else score
     if isinstance(chosen, str) and chosen in SCORES:
         notes.insert(0, f"Score: {chosen}. It assumes {SCORES[chosen].assumes}.")
@@ -66,13 +57,21 @@ def read_for_scores(
     return Reading(table, chosen, notes, {"normal_scores": [table.names[c] for c in ranked]})
 
 
-def _codes(table: Table) -> list[int]:
-    """The undeclared columns, if each looks like codes and the rows can fill their tables."""
-    coded = codes_read_as_numbers(table, _MOST_CODES)
-    if not coded or len(coded) + len(categories(table)) < table.n_variables:
-        return []
-    levels = table.with_categories(coded).n_levels[: table.n_variables]
-    return coded if table.n_rows >= _ROWS_A_CELL * levels.mean() ** 2 else []
+def with_codes_as_categories(table: Table) -> tuple[Table, list[str]]:
+    """The table and a note, if every usable column looks like codes and the rows are enough."""
+    if not (coded := codes_read_as_numbers(table, _MOST_CODES)):
+        return table, []
+    guess = table.with_categories(coded)
+    if numbers := {*range(table.n_variables)} - {*guess.levels}:
+        numbers -= {c for fault in find_faults(guess, linear=False) for c in fault.redundant}
+    if numbers or table.n_rows < _ROWS_A_CELL * guess.n_levels[coded].mean() ** 2:
+        return table, []
+    note = (
+        f"Read as categories, since every column holds only a few whole numbers: "
+        f"{_some(table, coded)}. To read them as numbers, set score to 'bic'."
+    )
+    warnings.warn(note, DataTypeWarning, stacklevel=4)
+    return guess, [note]
 
 
 def _skewed(table: Table) -> list[int]:

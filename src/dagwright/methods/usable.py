@@ -27,8 +27,9 @@ class Usable:
     @staticmethod
     def of(whole: Table) -> "Usable":
         d, faults = whole.n_variables, find_faults(whole)
-        if len(whole.levels) == whole.n_columns:  # there a copy does no harm, and only warns
-            faults = [fault for fault in faults if not fault.is_copy]
+        others = [fault for fault in faults if not fault.is_copy]
+        if len({*whole.levels, *(c for f in others for c in f.redundant)}) == whole.n_columns:
+            faults = others  # among categories alone a copy does no harm, and only warns
         if not faults:
             return Usable(whole, whole, list(range(d)), [])
         messages = " ".join(fault.message for fault in faults)
