@@ -71,7 +71,7 @@ def test_copes_with_constant_empty_gappy_and_absent_metrics(is_given):
     normal, incident = (
         period.mask(rng.random(period.shape) < 0.15)
         .drop(columns="c")
-        .assign(flat=0.1, empty=np.nan, up=True, day=pd.Timestamp(0), twin=lambda data: data.a)
+        .assign(flat=0.1, empty=np.nan, up=True, day=pd.Timestamp(0), twin=lambda data: data.a**3)
         for period in chain(b=(8, 1, 1))
     )
     graph = CHAIN if is_given else None

@@ -7,7 +7,7 @@ import numpy as np
 
 from dagwright.data.names import listing
 from dagwright.data.table import Table, as_frame, as_table, frame_labels, is_frame
-from dagwright.data.warnings import DataTypeWarning
+from dagwright.data.warnings import AutocorrelationWarning, DataTypeWarning
 from dagwright.decide.changes import FEWEST_NORMAL_ROWS
 from dagwright.graph.structure import GraphStructure
 from dagwright.runtime.watch import PerformanceWarning
@@ -64,6 +64,7 @@ def learned_graph(table: Table, n: int, **options: Any) -> GraphStructure:
 
     It reads ranks, since metrics are skewed and have spikes.
     """
+    from dagwright.data.ranks import with_normal_scores
     from dagwright.methods.discover import discover
 
     rows = table.values[:n].copy()
@@ -71,10 +72,11 @@ def learned_graph(table: Table, n: int, **options: Any) -> GraphStructure:
     rows[:, seen.sum(axis=0) < max(_ROWS_TO_LEARN, n / 2)] = np.nan
     if (np.fmax.reduce(rows) > np.fmin.reduce(rows)).sum() < 2:
         return GraphStructure.from_edges([], labels=table.labels, n_variables=table.n_variables)
-    with warnings.catch_warnings(action="ignore", category=DataTypeWarning):  # for constants
-        result = discover(
-            Table(rows, table.labels), score="normal_scores", categorical=[], **options
-        )
+    ranks = with_normal_scores(Table(rows, table.labels))
+    with warnings.catch_warnings():  # constants, copies and drift are what metrics are like
+        warnings.simplefilter("ignore", DataTypeWarning)
+        warnings.simplefilter("ignore", AutocorrelationWarning)
+        result = discover(ranks, score="bic", categorical=[], **options)
     if result.metadata.get("cut_short"):
         message = "Learning the graph was cut short by time_limit, so it is unfinished."
         warnings.warn(message, PerformanceWarning, stacklevel=4)
