@@ -55,7 +55,7 @@ def learn_by_tests(
     A `guide` finds the adjacencies, in place of the searches of PC and FCI.
     """
     alpha, by_rank = float(alpha), config.tie_break == "rank"
-    constraints = knowledge and knowledge.resolve(table.labels, table.n_variables)
+    constraints = knowledge.resolve(table.labels, table.n_variables) if knowledge else None
     test = make_test(table, indep_test, Options(resolve_seed(seed), changes, alpha))
     background = background_of(
         constraints, table.n_variables, len(table.contexts), hidden, bool(confounded_index)

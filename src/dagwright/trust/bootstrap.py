@@ -38,6 +38,7 @@ Block = Annotated[
     int | None, arg.at_least(1, "Steps in a block of a time series. By default, the root of all.")
 ]
 
+_ASSUMPTIONS = ("alpha", "indep_test", "score", "n_rows")
 _STABLE = 0.9
 _MOST_NAMED = 12
 
@@ -89,6 +90,7 @@ def bootstrap(
     summary |= {"fitted": fitted, "failed": failures.total(), "scheme": scheme}
     summary |= {"threshold": float(threshold), "changes": _change_rows(changes, fitted, whole)}
     metadata = {"algorithm": "bootstrap", "seed": seed, "bootstrap": summary, "notes": notes}
+    metadata |= {key: whole.metadata[key] for key in _ASSUMPTIONS if key in whole.metadata}
     metadata["cut_short"] = fitted + failures.total() < resamples
     pairs, knowledge = pairs_of(links), options.get("knowledge")
     chosen = [pair for pair in pairs if pair.adjacent / fitted >= threshold]
