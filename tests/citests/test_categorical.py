@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from cases import real_data
 from scipy import stats
 
 import dagwright as dw
-from cases import real_data
 
 POWERS = {"chisq": 1, "gsq": 0}
 

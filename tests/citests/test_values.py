@@ -6,10 +6,10 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from cases import real_data, sprinkler_data
 from scipy import stats
 
 import dagwright as dw
-from cases import real_data, sprinkler_data
 from dagwright.citests.choice import TESTS
 from dagwright.cli import main
 
