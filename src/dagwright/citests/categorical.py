@@ -22,7 +22,7 @@ _PACKED_CELLS = 1_000  # beyond this many to count, one pass over the rows is ch
 _MOST_MASKS, _MOST_MASK_WORDS = 512, 1 << 22
 _SPARE_SLOTS, _SPARE_ROWS = 64, 1 << 20
 # A search asks about larger sets only while there are enough rows a cell to find an edge again.
-_ALWAYS_TESTED, _ROWS_PER_CELL = 4, 10
+_ALWAYS_TESTED, _ROWS_PER_CELL, _FEW_CELLS = 3, 10, 100
 
 
 class Categories(NamedTuple):
@@ -89,7 +89,7 @@ def categories_of(table: Table, options: Options, pearson: bool = False) -> Cate
 def _most_cells(table: Table, options: Options) -> Array:
     most = np.full(table.n_columns, math.inf)
     if options.alpha is not None:
-        most[_ALWAYS_TESTED + 1 :] = table.n_rows / _ROWS_PER_CELL
+        most[_ALWAYS_TESTED + 1 :] = max(table.n_rows / _ROWS_PER_CELL, _FEW_CELLS)
     return most
 
 
@@ -139,7 +139,7 @@ def _measure(
         work.given[k] = batch.variables[batch.given[k]]
     for t in range(count):
         y = batch.variables[batch.targets[t]]
-        if is_too_thin(core, work, x, y, size):
+        if cells_of_query(core, work, x, y, size) > core.most_cells[size]:
             batch.strengths[t] = math.inf
             continue
         if n_masks < 0:
@@ -151,11 +151,11 @@ def _measure(
 
 
 @step
-def is_too_thin(core: Categories, work: Counting, x: int, y: int, size: int) -> bool:
+def cells_of_query(core: Categories, work: Counting, x: int, y: int, size: int) -> float:
     cells = float(core.levels[x] * core.levels[y])
     for k in range(size):
         cells *= core.levels[work.given[k]]
-    return cells > core.most_cells[size]
+    return cells
 
 
 @step

@@ -14,8 +14,8 @@ from dagwright.citests.categorical import (
     Categories,
     Counting,
     categories_of,
+    cells_of_query,
     count_tables,
-    is_too_thin,
     log_p_of,
     mask_strata,
     stratify,
@@ -110,7 +110,9 @@ def _measure(
         splits += core.is_category[column] | core.categories.has_gaps[column]
     for t in range(count):
         x, y = batch.variables[0], batch.variables[batch.targets[t]]
-        if min(x, y) >= contexts:
+        # Each cell has an intercept and its slopes to fit.
+        cells = cells_of_query(core.categories, work.counting, x, y, splits) * (given + 1)
+        if min(x, y) >= contexts or cells > core.categories.most_cells[size]:
             log_p = -math.inf
         elif core.is_category[x] and core.is_category[y]:
             log_p = _log_p_categories(core, work, x, y, given, splits, size, batch)
@@ -246,8 +248,6 @@ def _log_p_categories(
     core: Mixed, work: Gathered, x: int, y: int, given: int, splits: int, size: int, batch: Batch
 ) -> float:
     categories, counting, strata = core.categories, work.counting, work.counting.strata
-    if is_too_thin(categories, counting, x, y, splits):
-        return -math.inf
     if given == 0:
         n_masks = mask_strata(categories, counting, x, splits)
         totals = count_tables(categories, counting, x, y, splits, n_masks)
