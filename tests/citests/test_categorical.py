@@ -5,6 +5,12 @@ from cases import real_data
 from scipy import stats
 
 import dagwright as dw
+from dagwright.citests.choice import make_test
+from dagwright.citests.interface import Options
+from dagwright.data.table import as_table
+from dagwright.numerics.lists import Lists
+from dagwright.runtime.watch import Watch
+from dagwright.search.inquiry import Inquiry
 
 POWERS = {"chisq": 1, "gsq": 0}
 
@@ -90,3 +96,13 @@ def test_the_alarm_network_is_recovered(test):
     data = dw.io.read_table(real_data("networks/alarm.txt"))
     truth = dw.io.read_graph(real_data("networks/alarm.graph.txt")).cpdag()
     assert dw.metrics.shd(dw.pc(data, indep_test=test), truth) <= 5
+
+
+def test_a_search_skips_a_large_set_that_the_rows_cannot_support():
+    data = np.random.default_rng(0).integers(3, size=(500, 6)).astype(float)
+    table, pool = as_table(data, range(6)), Lists.of([[2, 3, 4], [2, 3, 4, 5]])
+    for skip_thin in (False, True):
+        test = make_test(table, "gsq", Options(alpha=0.05, skip_thin=skip_thin))
+        inquiry = Inquiry(test, 0.05, None, Watch())
+        strengths = inquiry.strengths(np.array([0, 0]), np.array([1, 1]), pool, "")
+        assert np.isnan(strengths).tolist() == [False, skip_thin]

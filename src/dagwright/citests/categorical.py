@@ -88,7 +88,7 @@ def categories_of(table: Table, options: Options, pearson: bool = False) -> Cate
 
 def _most_cells(table: Table, options: Options) -> Array:
     most = np.full(table.n_columns, math.inf)
-    if options.alpha is not None:
+    if options.skip_thin:
         most[_ALWAYS_TESTED + 1 :] = max(table.n_rows / _ROWS_PER_CELL, _FEW_CELLS)
     return most
 

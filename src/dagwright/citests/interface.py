@@ -23,6 +23,7 @@ class Options(NamedTuple):
     seed: int = 0
     changes: str = "any"
     alpha: float | None = None  # lets a permutation test stop once its verdict is certain
+    skip_thin: bool = False  # lets a search of subsets leave out large ones with few rows a cell
 
 
 class Batch(NamedTuple):

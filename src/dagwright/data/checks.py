@@ -148,7 +148,11 @@ def _copied_categories(table: Table, columns: list[int]) -> list[list[int]]:
     """Groups of columns that split the rows in the same way, one of them a category."""
     sample = np.nan_to_num(table.values[:: table.n_rows // _SAMPLED_ROWS + 1, columns].T, nan=1e308)
     patterns = (sample[:, :, None] == sample[:, None]).argmax(axis=2)
-    suspects = _grouped(table, columns, map(bytes, patterns.astype(np.uint8)))
+    keys = list(map(bytes, patterns.astype(np.uint8)))
+    if len(table.levels) == table.n_columns:  # rare levels all look alike in a sample
+        counts = (table.level_counts[column] for column in columns)
+        keys = [key + np.sort(c[c > 0]).tobytes() for key, c in zip(keys, counts, strict=True)]
+    suspects = _grouped(table, columns, keys)
     return [
         group
         for alike in suspects

@@ -206,7 +206,9 @@ def as_table(data: Any, categorical: Sequence[Variable] | None = None) -> Table:
 
 
 def is_frame(data: Any) -> bool:
-    return hasattr(data, "columns") or hasattr(data, "column_names") or is_stream(data)
+    # `collect` comes first, as asking a lazy Polars frame for its columns brings a warning.
+    marks = ("collect", "columns", "column_names")
+    return any(hasattr(data, name) for name in marks) or is_stream(data)
 
 
 def as_frame(data: Any) -> Any:

@@ -56,7 +56,7 @@ def learn_by_tests(
     """
     alpha, by_rank = float(alpha), config.tie_break == "rank"
     constraints = knowledge.resolve(table.labels, table.n_variables) if knowledge else None
-    test = make_test(table, indep_test, Options(resolve_seed(seed), changes, alpha))
+    test = make_test(table, indep_test, Options(resolve_seed(seed), changes, alpha, skip_thin=True))
     background = background_of(
         constraints, table.n_variables, len(table.contexts), hidden, bool(confounded_index)
     )
