@@ -1,11 +1,14 @@
 """`kci`, `rcot`, `gpdc` and `cmiknn`, through the public functions."""
 
+import gc
+
 import numpy as np
 import pytest
 from scipy.special import digamma
 
 import dagwright as dw
 from dagwright.citests import neighbours
+from dagwright.citests.conditioning import Conditioning
 
 every_test = pytest.mark.parametrize("test", ["kci", "rcot", "gpdc", "cmiknn"])
 pytestmark = pytest.mark.filterwarnings("ignore::dagwright.DataTypeWarning")
@@ -122,6 +125,13 @@ def test_changes_in_the_mean_alone_can_be_asked_for():
     assert p_value(data + 3 * env[:, None], "rcot", 0, "index", env=env, changes="mean") < 0.01
     with pytest.raises(ValueError, match="use 'rcot'"):
         p_value(data, "cmiknn", 0, "index", env=env, changes="mean")
+
+
+def test_a_result_does_not_keep_the_caches():
+    gc.collect()
+    result = dw.pc(collider(), indep_test="rcot")
+    assert not any(type(item) is Conditioning for item in gc.get_objects())
+    assert result.edges.p_value.max() < 0.05
 
 
 def test_kci_finds_a_dependence_that_cancels_overall():

@@ -38,7 +38,7 @@ class Conditioning:
     ) -> None:
         sizes, large = np.array([len(rows)]), 0
         if domains:
-            rows, sizes = _stratified(rows, columns[np.ix_(domains, rows)])
+            rows, sizes = _stratified(rows, columns[domains][:, rows])
             large = (sizes >= max(15 + 5 * len(numeric), len(rows) / _MOST_OWN_FITS)).sum()
         self.rows, self.starts = rows, np.concatenate(([0], sizes.cumsum()))
         self._columns, self._memo = columns, dict[Any, Any]()

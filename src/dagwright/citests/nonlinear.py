@@ -6,7 +6,8 @@ residuals leaves far less of the set's influence to be mistaken for dependence.
 
 import math
 import warnings
-from functools import lru_cache
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from dagwright.runtime.watch import PerformanceWarning
 
 _MOST_DOMAINS = 250
 _CACHED_VALUES = 2**25  # 256 MB
+_VALUES_PER_ROW = 80  # of a typical conditioning set, with the features of its queries
 _REMEMBERED_QUERIES = 2**18
 _SPARE_ROWS = 3
 _ROWS_PER_FEATURE = 3
@@ -47,10 +49,16 @@ class NonlinearTest(PythonTest):
             self.metadata["seed"] = options.seed
         self._columns, self._rank = _canonical(table)
         self._observed = ~np.isnan(self._columns)
-        self._has_gaps = (~self._observed.all(axis=1)).tolist()
-        room = max(1, _CACHED_VALUES // (n * 80))
-        self._conditioning = lru_cache(room)(self._condition_on)
-        self._answer = lru_cache(_REMEMBERED_QUERIES)(self._compute)
+        self._with_gaps = frozenset(np.flatnonzero(~self._observed.all(axis=1)).tolist())
+        # Caches of bound methods would form a cycle, and so outlive the run.
+        self._answers: dict[Any, tuple[float, int]] = {}
+        self._conditionings: dict[Any, Conditioning] = {}
+        self._room = max(1, _CACHED_VALUES // (n * _VALUES_PER_ROW))
+
+    @staticmethod
+    def p_values(strengths: Array, sizes: Array) -> Array:
+        """Static, because a result keeps this function, and must not keep the caches with it."""
+        return np.exp(-strengths / 2)
 
     def cost(self, n: int) -> float:
         """Rough seconds for one query."""
@@ -76,7 +84,8 @@ class NonlinearTest(PythonTest):
         rank, found = self._rank.__getitem__, []
         given = tuple(sorted(given, key=rank))
         for y in targets:
-            strength, rows = self._answer(*sorted((x, y), key=rank), given)
+            query = (*sorted((x, y), key=rank), given)
+            strength, rows = _cached(self._answers, _REMEMBERED_QUERIES, self._compute, query)
             found.append(strength)
             if len(rows_read) and rows:
                 rows_read[rows] += 1
@@ -86,19 +95,19 @@ class NonlinearTest(PythonTest):
         """The strength, and the number of rows behind it."""
         if x >= self.table.n_variables:
             return math.inf, 0
-        gappy = frozenset(column for column in (x, y, *given) if self._has_gaps[column])
+        gappy = self._with_gaps.intersection((x, y, *given))
         n = self.table.n_rows
         if gappy:
             variables = [c for c in (x, y, *given) if c < self.table.n_variables]
-            values = self._columns[np.ix_(variables, self._rows(gappy))]
+            values = self._columns[variables][:, self._rows(gappy)]
             n = values.shape[1]
             if n < len(given) + _SPARE_ROWS or not np.ptp(values, axis=1).all():
                 return math.nan, n
-        conditioning = self._conditioning(given, gappy)
+        conditioning = _cached(self._conditionings, self._room, self._condition_on, (given, gappy))
         return self.strength(x, y, conditioning) if conditioning.parts else math.inf, n
 
     def _rows(self, gappy: frozenset[int]) -> Array:
-        return self._observed[list(gappy)].all(axis=0).nonzero()[0]
+        return np.flatnonzero(self._observed[list(gappy)].all(axis=0))
 
     def _condition_on(self, given: tuple[int, ...], gappy: frozenset[int]) -> Conditioning:
         numeric = [column for column in given if column not in self.table.levels]
@@ -126,6 +135,15 @@ class NonlinearTest(PythonTest):
                 PerformanceWarning,
                 stacklevel=2,
             )
+
+
+def _cached(cache: dict[Any, Any], room: int, compute: Callable[..., Any], key: Any) -> Any:
+    """`compute(*key)`. A full cache drops its older half. Threads may at worst repeat work."""
+    if (found := cache.get(key)) is None:
+        for old in list(cache)[: (room + 1) // 2] if len(cache) >= room else ():
+            cache.pop(old, None)
+        found = cache[key] = compute(*key)
+    return found
 
 
 def _canonical(table: Table) -> tuple[Array, list[int]]:

@@ -120,7 +120,8 @@ def _direct(
         labels=table.labels,
         n_variables=2,
     )
-    metadata = {"algorithm": algorithm, "direction": direction, "cause": cause, "effect": effect}
+    metadata: dict[str, Any] = {"algorithm": algorithm, "direction": direction}
+    metadata |= {"cause": cause, "effect": effect}
     metadata |= {"forced": bool(is_forced), "reason": verdict.reason, **facts}
     metadata |= {"p_independent": math.exp(log_p), "n_rows": table.n_rows, "seed": seed}
     if (used := len(forward.cause)) < table.n_rows:
@@ -133,7 +134,9 @@ def _direct(
 def _log_p_independent(forward: NoiseModel, backward: NoiseModel) -> float:
     """HSIC, or the correlation where that is the stronger, with each at half the level."""
     n = len(forward.cause)
-    z = math.atanh(min(abs(forward.cause @ forward.effect) / n, 1 - 1e-15)) * math.sqrt(n - 3)
+    z = math.atanh(min(abs(float(forward.cause @ forward.effect)) / n, 1 - 1e-15)) * math.sqrt(
+        n - 3
+    )
     return min(
         0.0, math.log(2) + min(forward.dependence(backward.cause).log_p, log_normal_tails(z))
     )

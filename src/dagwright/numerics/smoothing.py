@@ -154,8 +154,8 @@ class GaussianProcess(Regression):
         shared = [cholesky_features(normal_scores(row)[None], 2.0, 6) for row in points]
         shared.append(self._own_slopes())
         for width in widths if len(points) else widths[:1]:
-            basis = regression_basis(points, cholesky_features, width, int(6 + 8 / width), room)
-            basis = self._centred(np.concatenate(basis + shared))
+            blocks = regression_basis(points, cholesky_features, width, int(6 + 8 / width), room)
+            basis = self._centred(np.concatenate(blocks + shared))
             variances, axes = np.linalg.eigh(basis @ basis.T)
             useful = variances > 1e-12 * variances.max(initial=1.0)
             variances = variances[useful]

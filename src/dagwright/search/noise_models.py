@@ -97,14 +97,14 @@ def noise_models(pair: Array, seed: int) -> tuple[NoiseModel, NoiseModel]:
     """
     pair = standardized(fenced(pair))
     shapes = np.sqrt(np.abs(pair)).mean(axis=1)
-    turn = slice(None, None, 1 if shapes[0] <= shapes[1] else -1)
-    pair, rng = pair[turn], np.random.default_rng(seed)
+    is_turned = shapes[0] > shapes[1]
+    pair, rng = pair[::-1] if is_turned else pair, np.random.default_rng(seed)
     pair = pair[:, np.lexsort(pair)]
     if pair.shape[1] > MOST_ROWS:
         pair = pair[:, rng.choice(pair.shape[1], MOST_ROWS, replace=False)]
     x, y = standardized(np.array([_unrounded(values, rng) for values in pair]))
-    forward, backward = (NoiseModel(x, y), NoiseModel(y, x))[turn]
-    return forward, backward
+    one, other = NoiseModel(x, y), NoiseModel(y, x)
+    return (other, one) if is_turned else (one, other)
 
 
 def _unrounded(values: Array, rng: np.random.Generator) -> Array:
