@@ -9,7 +9,7 @@ from functools import partial
 import andrey
 
 import dagwright as dw
-from benchmarks.common import endpoint_shd, linear_case, shd
+from benchmarks.common import endpoint_shd, graph_of, linear_case, shd
 from benchmarks.harness import Case, Contestant
 from benchmarks.suites.tables import network_case
 
@@ -19,6 +19,11 @@ def pair(method, errors, ours, theirs, **shared):
         Contestant(package.__name__, partial(getattr(package, method), **own, **shared), errors)
         for package, own in ((dw, ours), (andrey, theirs))
     ]
+
+
+def class_shd(result, truth):
+    """andrey's exact search returns one DAG of the class."""
+    return dw.metrics.shd(graph_of(result).cpdag(), truth)
 
 
 def cases():
@@ -34,7 +39,7 @@ def cases():
         contestants = pair("gfci", endpoint_shd, *twice, alpha=0.01)
         yield Case(f"gfci, {d} variables, degree {degree}", make, contestants)
     for d, degree in [(10, 4), (13, 4), (16, 2)]:
-        contestants = pair("exact_search", shd, {"penalty": 1}, {})
+        contestants = pair("exact_search", class_shd, {"penalty": 1}, {})
         yield Case(
             f"exact_search, {d} variables, degree {degree}", linear_case(d, degree), contestants
         )

@@ -305,10 +305,18 @@ def _spells_numbers(levels: Sequence[Any]) -> bool:
 
 def category_codes(column: Any) -> tuple[Array, list[Any]]:
     """The codes of a pandas column, NaN for a gap, and its levels, whatever the row order."""
-    codes, found = column.factorize()
+    if column.dtype.name == "category":  # it holds its codes already, and maybe unused levels
+        codes, found = column.array.codes.astype(np.intp), column.array.categories.tolist()
+    else:
+        codes, found = column.factorize()
     levels = [level.item() if isinstance(level, np.generic) else level for level in found]
-    order = sorted(range(len(levels)), key=lambda i: _sort_key(levels[i]))
-    return np.append(np.argsort(order), np.nan)[codes], [levels[i] for i in order]
+    used = np.bincount(codes + 1)[1:].nonzero()[0].tolist()
+    order, recoded = (
+        sorted(used, key=lambda i: _sort_key(levels[i])),
+        np.full(len(levels) + 1, np.nan),
+    )
+    recoded[order] = np.arange(len(order))
+    return recoded[codes], [levels[i] for i in order]
 
 
 def _sort_key(level: Any) -> tuple[float, str]:

@@ -11,7 +11,7 @@ from dagwright.result.output import StructureOutput
 from dagwright.runtime.settings import resolve_seed
 from dagwright.runtime.watch import Watch
 from dagwright.scores.choice import make_score
-from dagwright.scores.interface import Options
+from dagwright.scores.interface import Options, Score
 from dagwright.scores.targets import with_targets
 from dagwright.search.consensus import FEWEST_VARIABLES
 from dagwright.search.order import search_orders
@@ -61,13 +61,16 @@ def learn_by_orders(
     watch: Watch,
     average: bool | None = None,
 ) -> StructureOutput:
-    """`average=None` averages under the default penalty, unless the variables are few."""
     constraints = knowledge and knowledge.resolve(table.labels, table.n_variables)
     restarts, seed = None if restarts is None else int(restarts), resolve_seed(seed)
     bound = make_score(table, score, options)
-    if average is None:
-        is_default = bound.options.penalty is None and restarts != 0
-        average = is_default and table.n_variables >= FEWEST_VARIABLES
+    average = averages_by_default(bound, restarts) if average is None else average
     bound, dag = search_orders(bound, constraints, restarts, seed, watch, average=average)
     metadata = {"algorithm": "boss", "restarts": restarts, "average": bool(average), "seed": seed}
     return as_result(bound, dag.parents, constraints, watch, metadata)
+
+
+def averages_by_default(score: Score, restarts: int | None) -> bool:
+    """Under the default penalty it does, unless the variables are few."""
+    is_default = score.options.penalty is None and restarts != 0
+    return is_default and score.table.n_variables >= FEWEST_VARIABLES

@@ -9,6 +9,7 @@ from dagwright.data.table import Table, as_table
 from dagwright.graph.draft import Draft
 from dagwright.knowledge import Constraints, Knowledge
 from dagwright.methods import arguments as arg
+from dagwright.methods.boss import averages_by_default
 from dagwright.methods.constraint_based import learn_by_tests
 from dagwright.methods.fci import ConfoundedIndex
 from dagwright.methods.score_based import score_metadata
@@ -24,7 +25,7 @@ from dagwright.search.confounders import find_confounders
 from dagwright.search.equivalence import search_classes
 from dagwright.search.guided import search_guided
 from dagwright.search.inquiry import Inquiry
-from dagwright.search.order import DEFAULT_RESTARTS, search_orders
+from dagwright.search.order import search_orders
 from dagwright.search.rules import rules_of
 
 # The test that reads the columns as the score does, where their declared types would not say.
@@ -156,7 +157,7 @@ def learn_guided(
     **testing: Any,
 ) -> StructureOutput:
     """Search by score, and hand the graph to the steps of the test-based methods."""
-    seed, restarts = resolve_seed(seed), DEFAULT_RESTARTS if restarts is None else int(restarts)
+    seed, restarts = resolve_seed(seed), None if restarts is None else int(restarts)
     metadata: dict[str, Any] = {"seed": seed, "refine": bool(refine)} if hidden else {"seed": seed}
     if indep_test is None and isinstance(score, str):
         indep_test = _TEST_FOR_SCORE.get(score)
@@ -167,7 +168,7 @@ def learn_guided(
         if algorithm == "gfci":
             bound, parents, rules, ranking, _ = search_classes(bound, constraints, True, watch)
         else:
-            average = bound.options.penalty is None and restarts > 0
+            average = averages_by_default(bound, restarts)
             bound, dag = search_orders(bound, constraints, restarts, seed, watch, average=average)
             parents, ranking = dag.parents, bound.ranking(watch)
             rules, metadata["restarts"] = rules_of(bound, constraints)[0], restarts
