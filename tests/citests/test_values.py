@@ -162,6 +162,7 @@ def test_a_function_is_told_positions_in_the_whole_table():
         (("A", "B", ["C", "D", "E"]), {}, "too few rows"),
     ],
 )
+@pytest.mark.filterwarnings("ignore::dagwright.SampleSizeWarning")
 def test_a_bad_query_is_explained(query, options, message):
     with pytest.raises(ValueError, match=message):
         dw.ci_test(sprinkler_data()[:5], *query, **options)

@@ -99,7 +99,7 @@ def _pack(codes: Array, levels: Array, first_bits: Array, bits: Array) -> None:
         for word in range(bits.shape[1]):
             part = codes[column, 64 * word : 64 * word + 64]
             for level in range(levels[column]):
-                packed = 0
+                packed = np.int64(0)
                 for bit in range(len(part)):
                     packed |= np.int64(part[bit] == level) << bit
                 bits[first_bits[column] + level, word] = packed
