@@ -134,6 +134,13 @@ def test_a_result_does_not_keep_the_caches():
     assert result.edges.p_value.max() < 0.05
 
 
+@pytest.mark.parametrize("test", ["kci", "rcot", "gpdc"])
+def test_a_curve_that_cancels_in_the_residual_is_found(test):
+    z, a, b = np.random.default_rng(0).normal(size=(3, 600))
+    x = 1.5 * z + a
+    assert p_value(np.column_stack([x, np.cos(x) + b, z]), test) < 1e-4
+
+
 def test_kci_finds_a_dependence_that_cancels_overall():
     x, z, noise = np.random.default_rng(0).normal(size=(3, 400))
     assert p_value(np.column_stack([x, 0.5 * np.sign(z) * x + noise, z]), "kci") < 1e-4

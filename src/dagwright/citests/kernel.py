@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dagwright.citests.conditioning import Conditioning
+from dagwright.citests.domain_moments import combined
 from dagwright.citests.nonlinear import NonlinearTest
 from dagwright.numerics.cross_covariance import log_p_uncorrelated
 from dagwright.numerics.kernel_features import (
@@ -22,6 +23,8 @@ from dagwright.runtime.jit import Array
 
 _NOISE_WIDTH = 1.0
 _WEIGHT_WIDTH = 1.3
+_RESIDUAL_SHARE = 0.85  # of the level
+_SETTLED = math.log(1e-7)
 _NOTHING_LEFT = 1e-6
 _PROCESS_WIDTHS = (0.5, 1.0, 2.5)
 _PROCESS_FEATURES = 120
@@ -55,7 +58,16 @@ class KernelTest(NonlinearTest):
             self._weights, not mean_only and (self.finds_varying or is_change)
         )
         inflation = math.sqrt(a.inflation * (b.inflation or a.inflation))
-        return -2 * log_p_uncorrelated(a.features, b.features, weights, inflation)
+        log_p = log_p_uncorrelated(a.features, b.features, weights, inflation)
+        if is_change or not len(given.points) or log_p < _SETTLED:
+            return -2 * log_p
+        # A curved effect of x can cancel out in x's residual, so x itself is tried too. It meets
+        # only the other's residual: the set's influence on two such sides is too hard to remove.
+        one, other = (
+            log_p_uncorrelated(given.remembered(self._whole, c), side.features, weights, inflation)
+            for c, side in ((x, b), (y, a))
+        )
+        return -2 * combined(log_p, combined(one, other, 0.5), _RESIDUAL_SHARE)
 
     def noise_features(self, given: Conditioning, noise: Array) -> Array:
         return self.features(noise[None], _NOISE_WIDTH, self.noise_rank)
@@ -72,6 +84,11 @@ class KernelTest(NonlinearTest):
         # This second regression removes what the set does to the noise's spread and shape.
         features = given.residuals(features)
         return Side(features, inflation) if np.vdot(features, features) > _NOTHING_LEFT else None
+
+    def _whole(self, given: Conditioning, column: int) -> Array:
+        """Features of the variable itself, with the set's influence removed."""
+        values = tamed(standardized(given.values(column)[None]))[0]
+        return given.residuals(self.noise_features(given, values))
 
     def _weights(self, given: Conditioning, varying: bool) -> Array:
         """The functions of the set by which the rows are weighted."""
