@@ -13,6 +13,7 @@ from dagwright.runtime.jit import Array, kernel, step
 
 _NEIGHBOUR_SHARE = 0.1
 _CELL = 10  # the most rows that are shuffled among themselves
+_LEAST_SPREAD = 0.1
 _MOST_ANCHORS = 600
 _FAR = 32_767
 _LANES = 64  # loops run on to a multiple of this, as a remainder would not be vectorised
@@ -77,8 +78,16 @@ class NeighbourTest(NonlinearTest):
             return math.inf
         # At half scale, the set takes less of the resolution that the two residuals need.
         space = Space(others, is_category, ranks // 2, anchors, self._digamma)
-        cells = _cells(ranks[:, :-_LANES], given.strata)
+        axes = list(ranks[:, :-_LANES])
+        if len(axes) > 1 and not is_category:
+            # Cells cannot be narrow in every direction, so they follow y's spread first.
+            sizes = np.abs(second[None])
+            axes = 2 * [ranked(sizes - given.residuals(sizes))[0, :-_LANES]] + axes
+        cells = _cells(axes, given.strata)
         by_cell, noise_in_order = cells.argsort(kind="stable"), first.values[order]
+        # On one scale in all cells, as a regression would smear the wide ones into the narrow.
+        spread = np.bincount(cells, np.abs(noise_in_order))[cells] / np.bincount(cells)[cells]
+        noise_in_order /= spread + _LEAST_SPREAD
 
         def information(values: Array) -> Array:
             # Shuffled values are regressed too, as the real ones were (Freedman and Lane, 1983).
@@ -89,7 +98,7 @@ class NeighbourTest(NonlinearTest):
             values[:, by_cell] = noise_in_order[(cells + rng.random(values.shape)).argsort(axis=1)]
             return information(values.take(place, axis=1))
 
-        observed = information(first.values[None])[0]
+        observed = information(noise_in_order[None, place])[0]
         return -2 * sequential_log_p(observed, shuffled, self._shuffles, self.options.alpha)
 
 
@@ -115,8 +124,8 @@ def _anchors(parts: list[slice], categories: Array) -> Array:
     return anchors[np.linspace(0, len(anchors) - 1, count).round().astype(int)]
 
 
-def _cells(ranks: Array, strata: Array) -> Array:
-    """Halves each stratum along one given variable after another, until its cells are small."""
+def _cells(ranks: list[Array], strata: Array) -> Array:
+    """Halves each stratum along one axis after another, until its cells are small."""
     cells, depth = strata, 0
     while len(ranks) and (sizes := np.bincount(cells)).max() > _CELL:
         place = np.lexsort((ranks[depth % len(ranks)], cells)).argsort()
