@@ -19,7 +19,7 @@ from benchmarks.suites.order_search import flop
 CELLS = [
     *[(20, 2, 300), (20, 4, 1000), (20, 8, 10_000), (50, 4, 300), (50, 8, 2000)],
     *[(50, 16, 10_000), (100, 2, 10_000), (100, 4, 1000), (100, 16, 2000), (200, 8, 1000)],
-    *[(400, 4, 300), (1000, 2, 2000)],
+    *[(400, 4, 1000), (1000, 2, 2000)],
 ]
 GRAPHS = {"random": dw.simulate.random_dag, "hub": dw.simulate.hub_dag}
 NETWORKS = Path(__file__).parents[3] / "shared" / "data" / "networks"

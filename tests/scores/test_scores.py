@@ -38,7 +38,7 @@ def regression_fit(causes, effects):
     return len(effects) * (spreads[0] - spreads[1])
 
 
-def naive(name, table, node, parents, rows=slice(None)):
+def naive(name, table, node, parents, rows=slice(None), env=None):
     """The family's score at a penalty of 2, up to a constant of the node."""
     if name in ("bdeu", "multinomial"):
         codes, levels = table.codes[:, rows], table.n_levels
@@ -53,7 +53,10 @@ def naive(name, table, node, parents, rows=slice(None)):
         fit = (counts * np.log(np.maximum(counts, 1) / np.maximum(totals, 1))).sum()
         return 2 * fit - 2 * np.log(N) * len(counts) * (levels[node] - 1)
     basis = expand(table, 3 if name == "basis" else 0)
-    blocks = np.split(basis.features.T[rows], basis.start[1:-1], axis=1)
+    features = pd.DataFrame(basis.features.T)
+    if env is not None:
+        features -= features.groupby(env).transform("mean")
+    blocks = np.split(features.to_numpy()[rows], basis.start[1:-1], axis=1)
     causes = np.hstack([blocks[node][:, :0], *(blocks[parent] for parent in parents)])
     parameters = causes.shape[1] * blocks[node].shape[1]
     return regression_fit(causes, blocks[node]) - 2 * np.log(N) * parameters
@@ -68,8 +71,8 @@ def test_scores_match_their_formulas(name, with_interventions):
     score = make_score(table, name, Options(None if name == "bdeu" else 2.0, interventions))
     for node, parents in FAMILIES:
         rows = {2: env == 0, 5: env < 2}.get(node if with_interventions else -1, slice(None))
-        expected = naive(name, table, node, parents, rows) - naive(name, table, node, [], rows)
-        expected -= score.core.costs.by_size[len(parents)]
+        full, empty = (naive(name, table, node, each, rows, domains[0]) for each in (parents, []))
+        expected = full - empty - score.core.costs.by_size[len(parents)]
         assert score.local(node, parents) - score.local(node) == pytest.approx(expected, abs=1e-6)
 
 

@@ -177,9 +177,12 @@ def _improving_parents(
         long[j] = 0.0
     combine(matrix, parents, size, work.weights, long)
     left, row, needed, count = work.levels[size], matrix[node], -own * math.expm1(-cost / rows), 0
-    for j in range(d):
-        if (row[j] - long[j]) ** 2 > needed * left[j] and j != node:
-            gain = _fit_gain(rows, own, left[j], row[j] - long[j])
-            found[count], gains[count] = j, gain - cost - cost_of_pair(core.costs, node, j)
-            count += gains[count] > 0
-    return count
+    for j in range(d):  # without a branch, which would often be guessed wrong
+        found[np.uint64(count)] = j
+        count += ((row[j] - long[j]) ** 2 > needed * left[j]) & (j != node)
+    kept = 0
+    for j in found[:count]:
+        gain = _fit_gain(rows, own, left[j], row[j] - long[j])
+        found[kept], gains[kept] = j, gain - cost - cost_of_pair(core.costs, node, j)
+        kept += gains[kept] > 0
+    return kept

@@ -101,6 +101,17 @@ def _nearest(families: Families, state: Arrangement, entry: int, at: int, way: i
 
 
 @step
+def _next_interested(
+    interested: Array, order: Array, node: int, at: int, end: int, way: int
+) -> int:
+    """The next position from `at` whose variable has or wants the node, or else `end`."""
+    at += way
+    while at != end and not has(interested, node, order[np.uint64(at)]):
+        at += way
+    return at
+
+
+@step
 def _walk(
     core: Any,
     work: Any,
@@ -127,32 +138,30 @@ def _walk(
         _assign(families, state, node, 0 if families.counters[FULL] else entry)
         return index
     position[node] = len(order) if way > 0 else -1
-    at, own_next = home + way, _nearest(families, state, entry, home, way)
-    while 0 <= at < len(order):
+    at, own_next, interested = home, _nearest(families, state, entry, home, way), state.interested
+    while True:
+        at = _next_interested(interested, order, node, at, own_next, way)
+        if not 0 <= at < len(order):
+            break
         other = order[at]
-        interested = has(state.interested, node, other)
-        if interested or at == own_next:
-            cause, effect = (node, other) if way > 0 else (other, node)
-            own, theirs = entry, state.entry[other]
-            slack = _SLACK + families.entries[own, SIZE] + families.entries[theirs, SIZE]
-            if change < best - slack * climate.price or rule_for(families, effect, cause) > 0:
-                break
-            if at == own_next:
-                lost = other if way < 0 else -1
-                own = settle(core, work, families, entry, lost, position, at + (way > 0))
-                own_next = _nearest(families, state, own, at, way)
-            if interested:
-                lost = node if way > 0 else -1
-                theirs = settle(core, work, families, theirs, lost, position, at)
-            change += _worth(families, climate, own) - _worth(families, climate, entry)
-            change += _worth(families, climate, theirs) - _worth(
-                families, climate, state.entry[other]
+        cause, effect = (node, other) if way > 0 else (other, node)
+        own, theirs = entry, state.entry[other]
+        slack = _SLACK + families.entries[own, SIZE] + families.entries[theirs, SIZE]
+        if change < best - slack * climate.price or rule_for(families, effect, cause) > 0:
+            break
+        if at == own_next:
+            own = settle(
+                core, work, families, own, other if way < 0 else -1, position, at + (way > 0)
             )
-            entry, best = own, max(best, change)
-            swap = state.swaps[index]
-            swap[_PASSED], swap[_OWN], swap[_OTHER], state.changes[index] = at, own, theirs, change
-            index += way
-        at += way
+            own_next = _nearest(families, state, own, at, way)
+            change += _worth(families, climate, own) - _worth(families, climate, entry)
+        if has(interested, node, other):
+            change -= _worth(families, climate, theirs)
+            theirs = settle(core, work, families, theirs, node if way > 0 else -1, position, at)
+            change += _worth(families, climate, theirs)
+        entry, best, swap = own, max(best, change), state.swaps[index]
+        swap[_PASSED], swap[_OWN], swap[_OTHER], state.changes[index] = at, own, theirs, change
+        index += way
     position[node], state.swaps[index, _PASSED] = home, at
     return index
 
@@ -197,9 +206,9 @@ def _move(families: Families, state: Arrangement, node: int, chosen: int, chance
     low, high = _span(swaps, middle, chosen)
     target = low + int(chance * (high - low + 1))
     way = 1 if target > home else -1
-    for at in range(home, target, way):
-        order[at] = order[at + way]
-        position[order[at]] = at
+    for at in range(home, target, way):  # unsigned, which spares the checks for negative indices
+        shifted = order[np.uint64(at + way)]
+        order[np.uint64(at)], position[np.uint64(shifted)] = shifted, at
     order[target], position[node] = node, target
 
 
