@@ -26,7 +26,7 @@ def codes_read_as_numbers(table: Table, most: int = _MOST_CODES) -> list[int]:
     if table.rows is None or table.n_rows < 3 * _MOST_CODES:
         return []
     head = table.rows[:4, : table.n_variables]
-    suspects = (~(np.floor(head) < head).any(axis=0)).nonzero()[0].tolist()
+    suspects = np.flatnonzero(~(np.floor(head) < head).any(axis=0)).tolist()
     found = {c: np.unique(table.rows[:, c]) for c in suspects if c not in table.levels}
     levels = {column: values[~np.isnan(values)] for column, values in found.items()}
     return [c for c, seen in levels.items() if 1 < len(seen) <= most and not (seen % 1).any()]

@@ -61,7 +61,7 @@ def learn_by_orders(
     watch: Watch,
     average: bool | None = None,
 ) -> StructureOutput:
-    constraints = knowledge and knowledge.resolve(table.labels, table.n_variables)
+    constraints = knowledge.resolve(table.labels, table.n_variables) if knowledge else None
     restarts, seed = None if restarts is None else int(restarts), resolve_seed(seed)
     bound = make_score(table, score, options)
     average = averages_by_default(bound, restarts) if average is None else average

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dagwright.runtime.jit import Array, kernel, step
+from dagwright.runtime.jit import Array, kernel, step, widened
 from dagwright.runtime.popcount import popcount
 
 PACKED_LEVELS = 32  # a column with more has no bits
@@ -25,7 +25,7 @@ def _pack(codes: Array, levels: Array, first_bits: Array, bits: Array) -> None:
             for level in range(levels[column]):
                 packed = 0
                 for bit in range(len(part)):
-                    packed |= np.int64(part[bit] == level) << bit
+                    packed |= widened(part[bit] == level) << bit
                 bits[first_bits[column] + level, word] = packed
 
 

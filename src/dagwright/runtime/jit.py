@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
 
@@ -11,6 +12,8 @@ from dagwright.runtime.cache import KernelCache
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
+# Compiled `int()` keeps a narrow type, and each type compiles a step again.
+widened = cast(Callable[[Any], int], np.int64)
 
 # Reassociation lets sums vectorise. The flags that assume away NaN and infinity stay off.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}

@@ -12,7 +12,7 @@ import numpy as np
 
 from dagwright.numerics.counts import Strata, new_strata, split_strata
 from dagwright.numerics.level_bits import count_shared, intersect
-from dagwright.runtime.jit import Array, specialise, step
+from dagwright.runtime.jit import Array, specialise, step, widened
 from dagwright.scores.interface import (
     gains_of_adding,
     gains_of_removing,
@@ -126,7 +126,7 @@ def _count_rows(core: Tables, work: Tallies, size: int, prior: float, baseline: 
         for row in rows:
             tally[np.uint32(codes[row])] += 1
         for i in range(min(levels, len(rows))):
-            level = i if levels <= len(rows) else np.int64(codes[rows[i]])
+            level = i if levels <= len(rows) else widened(codes[rows[i]])
             total, tally[level] = total + _cell(core, tally[level], prior, baseline), 0
     return total
 

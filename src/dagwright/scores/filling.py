@@ -45,7 +45,7 @@ class Filling:
         new = replace(self, codes=self.codes.copy(), rounds=self.rounds + 1)
         children = Lists.grouped(len(self.codes), parents.items, parents.owners())
         rng = np.random.default_rng(new.rounds)
-        for column in np.tile(self.visits[self.gaps.any(axis=1)[self.visits]], _SWEEPS).tolist():
+        for column in [c for c in self.visits.tolist() if self.gaps[c].any()] * _SWEEPS:
             rows = self.gaps[column].nonzero()[0]
             odds = np.ones((len(rows), self.levels[column]))
             for node in (column, *children.row(column).tolist()):

@@ -42,7 +42,7 @@ class UserScore(Score):
         self._function = function
         self._values = table.values.view()
         self._values.flags.writeable = False
-        self._groups = options.interventions and options.interventions.groups()
+        self._groups = options.interventions.groups() if options.interventions else None
         self.core = Callback(cache(self._local), self.costs())
 
     def _local(self, node: int, parents: tuple[int, ...]) -> float:

@@ -17,7 +17,8 @@ from dagwright.search.crossover import Dag, crossed
 from dagwright.search.reinsertion import Climate
 
 _POSTERIOR = 2.0  # the heat, as scores are twice a log-likelihood
-_HUB_WEIGHT = 2.0  # 1 would take the degrees at face value; more proved better on all graphs tried
+# 1 would take the degrees at face value. More mends far more around hubs than it spoils elsewhere.
+_HUB_WEIGHT = 3.5
 # On few variables an accident misdirects little, and a true collider is likelier than one.
 FEWEST_VARIABLES, _MANY, _CAUTION = 10, 20, 8.0
 

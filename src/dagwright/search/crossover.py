@@ -34,7 +34,7 @@ def crossed(one: Dag, other: Dag) -> Dag:
         one, other = other, one
     d = len(one.order)
     keys = [dag.parents.owners() * d + dag.parents.items for dag in (one, other)]
-    part = _components(d, *np.divmod(np.setxor1d(*keys, assume_unique=True), d))
+    part = _components(d, *np.divmod(np.setxor1d(keys[0], keys[1], assume_unique=True), d))
     gains = np.bincount(part, other.scores - one.scores, d)
     better = np.flatnonzero(gains > 100 * TOLERANCE)
     items = np.concatenate([one.parents.items, other.parents.items])

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dagwright.runtime.jit import Array, step
+from dagwright.runtime.jit import Array, step, widened
 from dagwright.scores.interface import gains_of_removing, improving_parents, local_score
 
 TOLERANCE = 1e-6  # scores closer than this are equal, so that rounding decides nothing
@@ -84,7 +84,7 @@ def _unpack(families: Families, entry: int) -> int:
     first, size = families.entries[entry, PARENTS], families.entries[entry, SIZE]
     for k in range(size):
         families.parents[k] = families.pool[first + k]
-    return np.int64(size)
+    return widened(size)
 
 
 @step
@@ -95,7 +95,7 @@ def register(families: Families, node: int, parents: Array, size: int) -> int:
         key ^= families.words[1, parents[k]]
     slot = _slot_of(families, key)
     if families.slots[slot] or not _has_room(families):
-        return np.int64(families.slots[slot])
+        return widened(families.slots[slot])
     entry, first = families.counters[ENTRIES], families.counters[POOLED]
     families.counters[ENTRIES], families.counters[POOLED] = entry + 1, first + size
     families.slots[slot], families.keys[entry], families.scores[entry] = entry, key, np.nan
@@ -111,14 +111,14 @@ def _toggled(families: Families, entry: int, variable: int) -> int:
     """The entry with one parent more or fewer, or 0 if there is no room."""
     other = families.slots[_slot_of(families, families.keys[entry] ^ families.words[1, variable])]
     if other:
-        return np.int64(other)
+        return widened(other)
     parents, before, size = families.parents, _unpack(families, entry), 0
     for k in range(before):
         parents[size] = parents[k]
         size += parents[k] != variable
     parents[size] = variable
     return register(
-        families, np.int64(families.entries[entry, NODE]), parents, size + (size == before)
+        families, widened(families.entries[entry, NODE]), parents, size + (size == before)
     )
 
 
@@ -126,7 +126,7 @@ def _toggled(families: Families, entry: int, variable: int) -> int:
 def _score(core: Any, work: Any, families: Families, entry: int) -> None:
     """Work out the family's score, and which parent it would most like to lose."""
     row, size, parents = families.entries[entry], _unpack(families, entry), families.parents
-    node, worst, most = np.int64(row[NODE]), -1, np.float32(TOLERANCE)
+    node, worst, most = widened(row[NODE]), -1, np.float32(TOLERANCE)
     families.scores[entry] = local_score(core, work, node, parents, size)
     gains_of_removing(core, work, node, parents, size, families.gains)
     for k in range(size):
@@ -153,7 +153,7 @@ def list_wanted(core: Any, work: Any, families: Families, entry: int) -> None:
     row = families.entries[entry]
     if row[WANTED] >= 0 or not _has_room(families):
         return
-    node, size, found = np.int64(row[NODE]), _unpack(families, entry), families.found
+    node, size, found = widened(row[NODE]), _unpack(families, entry), families.found
     count = improving_parents(core, work, node, families.parents, size, found, families.gains)
     row[WANTED] = end = families.counters[POOLED]
     for i in range(count):
@@ -169,7 +169,7 @@ def _most_wanted(families: Families, entry: int, position: Array, bound: int) ->
         candidate, gain = families.pool[i], families.pool_gains[i]
         if gain >= most and position[candidate] < bound:  # noqa: SIM102
             if gain > most or families.rank[candidate] < families.rank[best]:
-                best, most = np.int64(candidate), gain
+                best, most = widened(candidate), gain
     return best
 
 
@@ -187,7 +187,7 @@ def settle(
             _score(core, work, families, other)
         moved, forced = forced or families.scores[other] > families.scores[entry], False
         entry = other if moved else entry
-        change = np.int64(families.entries[entry, WORST]) if moved else -1
+        change = widened(families.entries[entry, WORST]) if moved else -1
         if change < 0 and families.entries[entry, WANTED] < 0:
             list_wanted(core, work, families, entry)
         if change < 0 and moved:

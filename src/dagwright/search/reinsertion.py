@@ -12,7 +12,7 @@ import numpy as np
 
 from dagwright.numerics.bitsets import empty_sets, has, toggle
 from dagwright.numerics.lists import Lists
-from dagwright.runtime.jit import Array, kernel, step
+from dagwright.runtime.jit import Array, kernel, step, widened
 from dagwright.runtime.signals import should_stop
 from dagwright.search.families import (
     FULL,
@@ -82,9 +82,9 @@ def _assign(families: Families, state: Arrangement, node: int, entry: int) -> No
         changed = entry if side else state.entry[node]
         row = families.entries[changed]
         for i in range(row[SIZE] if changed else 0):
-            toggle(state.interested, np.int64(families.pool[row[PARENTS] + i]), node)
+            toggle(state.interested, widened(families.pool[row[PARENTS] + i]), node)
         for i in range(row[N_WANTED] if changed else 0):
-            toggle(state.interested, np.int64(families.pool[row[WANTED] + i]), node)
+            toggle(state.interested, widened(families.pool[row[WANTED] + i]), node)
     state.entry[node] = entry
 
 
@@ -134,7 +134,7 @@ def _walk(
         start, items = state.first_parents
         entry = register(families, node, items[start[node] :], start[node + 1] - start[node])
         if entry:
-            entry = settle(core, work, families, entry, np.int64(-1), position, home)
+            entry = settle(core, work, families, entry, widened(-1), position, home)
         _assign(families, state, node, 0 if families.counters[FULL] else entry)
         return index
     position[node] = len(order) if way > 0 else -1
