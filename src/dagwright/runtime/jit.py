@@ -9,6 +9,7 @@ from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
 
 from dagwright.runtime.cache import KernelCache
+from dagwright.runtime.linking import LinkOnlyCompiler
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -17,6 +18,7 @@ widened = cast(Callable[[Any], int], np.int64)
 
 # Reassociation lets sums vectorise. The flags that assume away NaN and infinity stay off.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
+_HELPER_OPTIONS = {**_OPTIONS, "pipeline_class": LinkOnlyCompiler}
 
 
 def kernel(function: Function) -> Function:
@@ -33,7 +35,7 @@ def step(function: Function) -> Function:
 
     A step cannot allocate or return an array. So it counts no references, and a call is cheap.
     """
-    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
+    return cast(Function, register_jitable(_nrt=False, **_HELPER_OPTIONS)(function))
 
 
 def specialise(
@@ -46,7 +48,7 @@ def specialise(
         if body is not generic and body.__module__ != kind.__module__:
             raise TypeError(f"specialise {kind.__name__} in {kind.__module__}, which defines it")
 
-        @overload(generic, jit_options={"_nrt": allocates, **_OPTIONS}, strict=False)
+        @overload(generic, jit_options={"_nrt": allocates, **_HELPER_OPTIONS}, strict=False)
         def choose(*types: Any) -> Any:
             return body if getattr(types[0], "instance_class", None) is kind else None
 
