@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dagwright.graph.marks import ARROW, NONE, TAIL
+from dagwright.numerics.integers import int64
 from dagwright.numerics.lists import Lists
 from dagwright.runtime.jit import Array, kernel, step
 
@@ -46,7 +47,7 @@ def ranked(edges: Array, rank: Array) -> Array:
 
 @step
 def neighbour(draft: Draft, node: int, place: int) -> int:
-    return np.int64(draft.neighbours[node, place])
+    return int64(draft.neighbours[node, place])
 
 
 @step
@@ -89,12 +90,12 @@ def set_edge(draft: Draft, a: int, b: int, at_a: int, at_b: int) -> None:
 
 @step
 def set_arc(draft: Draft, source: int, target: int) -> None:
-    set_edge(draft, source, target, np.int64(TAIL), np.int64(ARROW))
+    set_edge(draft, source, target, int64(TAIL), int64(ARROW))
 
 
 @step
 def remove_edge(draft: Draft, a: int, b: int) -> None:
-    set_edge(draft, a, b, np.int64(NONE), np.int64(NONE))
+    set_edge(draft, a, b, int64(NONE), int64(NONE))
 
 
 @step

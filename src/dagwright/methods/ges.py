@@ -95,7 +95,7 @@ def exact_search(
             f"data has {table.n_variables} variables, and the limit is {MOST_VARIABLES}, as time "
             "and memory double with each. Use boss or discover"
         )
-    constraints = knowledge and knowledge.resolve(table.labels, table.n_variables)
+    constraints = knowledge.resolve(table.labels, table.n_variables) if knowledge else None
     bound = make_score(table, score, Options(penalty, interventions, max_parents))
     greedy = search_classes(bound, constraints, True, watch)
     parents = search_exactly(greedy.score, greedy.rules, greedy.ranking, watch) or greedy.parents
@@ -111,7 +111,7 @@ def _greedy(
     knowledge: Knowledge | None,
     watch: Watch,
 ) -> StructureOutput:
-    constraints = knowledge and knowledge.resolve(table.labels, table.n_variables)
+    constraints = knowledge.resolve(table.labels, table.n_variables) if knowledge else None
     found = search_classes(make_score(table, score, options), constraints, bool(turning), watch)
     metadata: dict[str, Any] = {"algorithm": algorithm, "turning": bool(turning)}
     if len(found.truncated):

@@ -200,7 +200,7 @@ def _constraints(knowledge: Knowledge | None, table: Table, n_scored: int) -> Co
     """The knowledge, and that nothing causes a context that is scored as a variable."""
     d = table.n_variables
     if n_scored == d:
-        return knowledge and knowledge.resolve(table.labels, d)
+        return knowledge.resolve(table.labels, d) if knowledge else None
     known = (knowledge or Knowledge()).resolve(table.labels, d)
     required, forbidden = (np.pad(m, (0, n_scored - d)) for m in (known.required, known.forbidden))
     forbidden[:d, d:] = True

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from dagwright.numerics.integers import int64
 from dagwright.runtime.jit import Array, step
 from dagwright.search.families import ENTRIES, POOLED, Families, entry_of
 
@@ -33,4 +34,4 @@ def recall(core: Any, work: Any, families: Families, node: int, parents: Array, 
         counters[ENTRIES], counters[POOLED] = 1, 0
     for k in range(size):
         families.parents[k] = parents[k]
-    return np.int64(entry_of(core, work, families, node, size))
+    return int64(entry_of(core, work, families, node, size))
