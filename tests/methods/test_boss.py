@@ -277,3 +277,12 @@ def test_the_alarm_network():
         shd(dw.discover(frame), dw.io.read_graph(real_data("networks/alarm.graph.txt")).cpdag())
         <= 4
     )
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_domain_may_lack_a_column():
+    frame, env = sprinkler_data(), np.arange(1000) % 2
+    frame.loc[env == 0, "A"] = np.nan
+    out = dw.boss(frame, env=env, targets={1: ["E"]})
+    assert ("D", "E", "directed") in out.structure.oriented_edges()
+    assert out.explain("A", "E").edge is None

@@ -7,6 +7,7 @@ import numpy as np
 from dagwright.runtime.jit import Array, kernel
 
 _MOST_ROUNDS = 200
+_MOST_RIDGE = 0.1
 _PRECISION = 0.02  # in standard errors
 
 
@@ -21,9 +22,10 @@ def covariance_with_gaps(values: Array) -> tuple[Array, Array]:
     n, d = filled.shape
     rows, columns = gaps.nonzero()
     start = np.searchsorted(rows, np.arange(n + 1))
-    # Where rows are too few to tell the columns apart, the maximum is singular. A prior of about
-    # a row's worth prevents that; it is all but off otherwise, as it would blur strong relations.
-    ridge = min(1.0, max((d / (~gaps).sum(axis=0).min()) ** 4, 1e-8)) * 0.1
+    # Where a column has too few rows to tell it from the others, the maximum is singular. A ridge
+    # prevents that; it is all but off otherwise, as it would blur strong relations.
+    crowding = d / np.maximum((~gaps).sum(axis=0), 1)
+    ridge = np.diag(_MOST_RIDGE * np.clip(crowding**4, 1e-8, 1.0) * (1 - gaps.mean(axis=0)))
     mean, covariance, unseen = np.zeros(d), np.eye(d), np.zeros((d, d))
     for _ in range(_MOST_ROUNDS):
         precision = np.linalg.inv(covariance)
@@ -34,7 +36,7 @@ def covariance_with_gaps(values: Array) -> tuple[Array, Array]:
             precision, centred @ precision, start, np.ascontiguousarray(columns), centred, unseen
         )
         shift = centred.mean(axis=0)
-        updated = (centred.T @ centred + unseen) / n - np.outer(shift, shift) + ridge * np.eye(d)
+        updated = (centred.T @ centred + unseen) / n - np.outer(shift, shift) + ridge
         # The change as it shows in the partial correlations, which is what a score reads.
         scale = np.sqrt(precision.diagonal())
         change = precision @ (updated - covariance) @ precision / np.outer(scale, scale)
