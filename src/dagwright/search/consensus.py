@@ -17,8 +17,9 @@ from dagwright.search.crossover import Dag, crossed
 from dagwright.search.reinsertion import Climate
 
 _POSTERIOR = 2.0  # the heat, as scores are twice a log-likelihood
-# 1 would take the degrees at face value. More mends far more around hubs than it spoils elsewhere.
-_HUB_WEIGHT = 3.5
+# A weight of 1 would take the degrees at face value. Simulations call for more, and for most in
+# dense graphs, where a hub's degree cannot grow with its appeal.
+_HUB_WEIGHT, _WEIGHT_PER_DENSITY, _MOST_WEIGHT = 1.8, 8.0, 3.5
 # On few variables an accident misdirects little, and a true collider is likelier than one.
 FEWEST_VARIABLES, _MANY, _CAUTION = 10, 20, 8.0
 
@@ -32,15 +33,17 @@ def posterior(score: Score, parents: Lists) -> Climate:
     d, costs = score.table.n_variables, score.core.costs
     degrees = parents.lengths() + np.bincount(parents.items, minlength=d)
     mean = max(degrees.mean(), 0.1)
+    density = min(mean / max(d - 1, 1), 0.5)
     # The variance beyond a uniform graph's says how far the degrees are to be believed.
-    excess = max(degrees.var() - mean * (1 - min(mean / max(d - 1, 1), 0.5)), 0.0) / mean**2
+    excess = max(degrees.var() - mean * (1 - density), 0.0) / mean**2
     appeal = 2 * np.log((degrees * excess + 1) / (mean * excess + 1))
+    appeal *= min(_HUB_WEIGHT + _WEIGHT_PER_DENSITY * density, _MOST_WEIGHT)
     surplus = costs.by_size[1] - cost_of_edge(d, len(parents.items)) + score.overcharge
     surplus -= _CAUTION * max(1 - d / _MANY, 0.0)
     return Climate(
         _POSTERIOR,
         score.edge_price * score.unevenness,
-        surplus / 2 + _HUB_WEIGHT * appeal,
+        surplus / 2 + appeal,
         score.edge_price,
     )
 
