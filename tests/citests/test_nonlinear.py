@@ -73,6 +73,7 @@ def test_the_seed_drives_the_draws(test):
 @every_test
 def test_gaps_are_deleted_test_by_test(test):
     data = collider(200)
+    data[:, 3] = np.exp(data[:, 3])  # whole columns' shapes decide which one `cmiknn` shuffles
     data[:30, 0] = data[20:60, 3] = np.nan
     assert p_value(data, test, 0, 3, [2]) == pytest.approx(
         p_value(data[60:], test, 0, 3, [2]), rel=1e-4
