@@ -222,7 +222,7 @@ def count_tables(
     slot = stratify_given(core, work, size)
     strata, cells, totals = work.strata, work.tabs.cells, Totals(0.0, 0, 0)
     x_codes, y_codes, y_levels = core.codes[x], core.codes[y], core.levels[y]
-    for stratum in range(strata.count[slot]):
+    for stratum in range(strata.n_strata[slot]):
         for cell in range(core.levels[x] * y_levels):
             cells[cell] = 0
         for row in strata.rows[slot, strata.start[slot, stratum] : strata.start[slot, stratum + 1]]:

@@ -146,7 +146,7 @@ def _log_p_number(
     has_levels = not is_number or (x >= core.categories.n_variables and not core.mean_only)
     for by_level in range(1 - is_number, 1 + has_levels):
         finest = stratify(core.categories, counting, slot, x, True) if by_level else slot
-        start = counting.strata.start[finest, : counting.strata.count[finest] + 1]
+        start = counting.strata.start[finest, : counting.strata.n_strata[finest] + 1]
         n_groups = len(start) - 1
         _sum_products(core, work, finest, used, start)
         if len(rows_read) and not (by_level and is_number):
@@ -168,7 +168,7 @@ def _log_p_number(
 def _gather(core: Mixed, work: Gathered, slot: int, used: int) -> None:
     """Fill `work.values[1:used]` in the order of the rows in `slot`."""
     strata, serial = work.counting.strata, work.counting.slots[1, slot]
-    rows = strata.rows[slot, : strata.start[slot, strata.count[slot]]]
+    rows = strata.rows[slot, : strata.start[slot, strata.n_strata[slot]]]
     for k in range(1, used):
         source, target = core.numbers[work.columns[k]], work.values[k]
         tag = serial * len(core.numbers) + work.columns[k]
@@ -262,7 +262,7 @@ def _log_p_categories(
             work.values[1 : given + 1],
             (categories.codes[x], categories.codes[y]),
             strata.rows[finest],
-            strata.start[slot, : strata.count[slot] + 1],
+            strata.start[slot, : strata.n_strata[slot] + 1],
             strata.start[finest],
         )
     return log_p_of(categories, counting, x, y, size, totals, given == 0, batch)

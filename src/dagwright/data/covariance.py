@@ -6,11 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from dagwright.data.names import checked_labels
+from dagwright.data.names import Labels, checked_labels
 
 
 class Covariance:
     """The covariance or correlation matrix of `n` rows. A DataFrame's columns give the labels."""
+
+    matrix: Any
+    n: int
+    labels: Labels
 
     def __init__(self, matrix: Any, n: int, labels: Iterable[str] | None = None) -> None:
         if isinstance(n, bool) or not isinstance(n, Integral):

@@ -146,7 +146,7 @@ def _stack(parts: Mapping[Any, Any]) -> tuple[Any, dict[str, Any]]:
     if len({is_frame(part) for part in parts.values()}) > 1:
         raise ValueError("the domains' tables differ in kind: pass all as arrays or all as frames")
     framed = is_frame(next(iter(parts.values())))
-    tables = {key: (as_frame if framed else np.asarray)(part) for key, part in parts.items()}
+    tables: dict[Any, Any] = {k: (as_frame if framed else np.asarray)(t) for k, t in parts.items()}
     first_key, first = next(iter(tables.items()))
     for key, table in tables.items():
         if table.ndim != 2 or len(table) == 0:

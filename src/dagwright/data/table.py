@@ -109,8 +109,8 @@ class Table:
         codes = np.zeros((self.n_columns, self.n_rows), np.int32)
         counts = {column: np.zeros(len(found), np.int64) for column, found in self.levels.items()}
         for column, count in counts.items():
-            read_codes(np.require(self.values[:, column], float, "CW"), codes[column], count)
-        for column in np.flatnonzero(np.isnan(self.means) & (self.n_levels == 0)):
+            read_codes(np.require(self.values[:, column], float, ["C", "W"]), codes[column], count)
+        for column in np.flatnonzero(np.isnan(self.means) & (self.n_levels == 0)).tolist():
             codes[column] -= np.isnan(self.values[:, column])
         return codes, counts
 
@@ -222,7 +222,7 @@ def as_frame(data: Any) -> Any:
 
 def _as_matrix(data: Any) -> Array:
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(np.float64).filled(np.nan)
+        data = np.ma.filled(data.astype(np.float64), np.nan)
     accepted = "data must be a 2-D array of real numbers, or a pandas, Polars or Arrow table"
     try:
         values = np.asarray(data)
@@ -255,7 +255,8 @@ def _from_frame(frame: Any, categorical: Sequence[Variable] | None) -> Table:
             f"{listing(other)}. Drop them, or convert them to real numbers or text"
         )
     chosen = positions_of(as_variables(categorical), labels, len(types), "categorical")
-    values, levels, unread = np.empty(frame.shape, order="F"), {}, []
+    levels: dict[int, Sequence[Any]] = {}
+    values, unread = np.empty(frame.shape, order="F"), []
     for position, column in enumerate(series):
         if kinds[position] == "category" and (categorical is None or position in chosen):
             values[:, position], levels[position] = category_codes(column)

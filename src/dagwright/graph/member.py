@@ -43,7 +43,9 @@ def choose_member(graph: Graph, edges: Array, hidden: bool, support: Array | Non
     weakest_head = np.where(ends == ARROW, weights, np.inf).min(axis=1)
     ranked = np.lexsort((-weakest_head, ~(known & (ends == TAIL)).any(axis=1)))
     is_open = ends.min(axis=1) == CIRCLE
-    ancestry = Ancestry(*(empty_sets(d, d) for _ in range(3)), np.empty(d + 1, np.int64))
+    ancestry = Ancestry(
+        empty_sets(d, d), empty_sets(d, d), empty_sets(d, d), np.empty(d + 1, np.int64)
+    )
     _start(ancestry, graph, hidden)
     decided = edges[ranked[~is_open[ranked]]]
     if (stuck := _place(ancestry, graph, decided, hidden)) >= 0:

@@ -39,7 +39,7 @@ def reach(graph: Graph, sources: Iterable[int], table: Array, flagged: Iterable[
     flags[list(flagged)] = 1
     visited[START, list(sources)] = True
     _walk(graph, table, flags, visited, np.empty(4 * d, np.int64))
-    return visited.any(axis=0)
+    return np.asarray(visited.any(axis=0))
 
 
 @kernel

@@ -11,12 +11,12 @@ from dagwright.runtime.jit import Array, kernel, step
 
 
 class Strata(NamedTuple):
-    """A stack of ever finer groupings. At depth k there are `count[k]` strata, and stratum s holds
+    """A stack of ever finer groupings. At depth k there are `n_strata[k]`, and stratum s holds
     `rows[k, start[k, s]:start[k, s + 1]]`. Depth 0 is one stratum of all rows."""
 
     rows: Array
     start: Array
-    count: Array
+    n_strata: Array
     tally: Array  # scratch, by level
 
 
@@ -51,7 +51,7 @@ def split_into(
     """
     tally, target = strata.tally, strata.rows[finer]
     count = filled = strata.start[finer, 0] = 0
-    for stratum in range(strata.count[depth]):
+    for stratum in range(strata.n_strata[depth]):
         rows = strata.rows[depth, strata.start[depth, stratum] : strata.start[depth, stratum + 1]]
         for level in range(levels + 1):
             tally[level] = 0
@@ -69,10 +69,10 @@ def split_into(
                 spare -= size
                 tally[level] = spare
         for row in rows:
-            level = np.uint32(min(codes[row] + 1, levels))
-            target[np.uint64(tally[level])] = row
-            tally[level] += 1
-    strata.count[finer] = count
+            own = np.uint32(min(codes[row] + 1, levels))
+            target[np.uint64(tally[own])] = row
+            tally[own] += 1
+    strata.n_strata[finer] = count
 
 
 @kernel

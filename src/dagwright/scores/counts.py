@@ -121,7 +121,7 @@ def _count_rows(core: Tables, work: Tallies, size: int, prior: float, baseline: 
     total, tally = 0.0, strata.tally
     for level in range(levels):
         tally[level] = 0
-    for stratum in range(strata.count[depth]):
+    for stratum in range(strata.n_strata[depth]):
         rows = strata.rows[depth, strata.start[depth, stratum] : strata.start[depth, stratum + 1]]
         for row in rows:
             tally[np.uint32(codes[row])] += 1
