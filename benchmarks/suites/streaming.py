@@ -36,6 +36,4 @@ def report(seeds):
         pyarrow.parquet.write_table(table, path, row_group_size=GROUP, **settings)
         cost = subprocess.check_output([sys.executable, "-c", PROGRAM, path, saved], text=True)
         differences = dw.metrics.shd(dw.StructureOutput.load(saved), dw.pc(data.T))
-    print(
-        f"Piece by piece: {cost.strip()}. Edges that differ from the graph in memory: {differences}."
-    )
+    print(f"Piece by piece: {cost.strip()}. Edges unlike those in memory: {differences}.")
