@@ -283,6 +283,7 @@ def test_the_alarm_network():
 def test_a_domain_may_lack_a_column():
     frame, env = sprinkler_data(), np.arange(1000) % 2
     frame.loc[env == 0, "A"] = np.nan
+    frame.loc[env == 1, "E"] = np.random.default_rng(1).normal(size=500)
     out = dw.boss(frame, env=env, targets={1: ["E"]})
     assert ("D", "E", "directed") in out.structure.oriented_edges()
     assert out.explain("A", "E").edge is None

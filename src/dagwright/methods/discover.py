@@ -25,6 +25,9 @@ MaxLag = Annotated[
 _NOTHING_HIDDEN = (
     "It assumes no hidden common cause and no feedback; if causes may be hidden, set hidden_causes."
 )
+_TARGETS_ARE_SET = (
+    "Each target is taken to be cut off from its causes; if it was only shifted, leave targets out."
+)
 _METHODS = {
     "boss": f"Method: order search (boss). {_NOTHING_HIDDEN}",
     "boss_cdnod": f"Method: order search, then tests of what the domains change. {_NOTHING_HIDDEN}",
@@ -107,6 +110,7 @@ def discover(
     out.metadata |= reading.metadata
     out.metadata["notes"] = [
         _METHODS[out.metadata["algorithm"]],
+        *([_TARGETS_ARE_SET] if interventions else []),
         *reading.notes,
         *guesses,
         *usable.reasons,
