@@ -51,6 +51,7 @@ def test_the_command_line_uses_a_scheduler(client, tmp_path, capsys):
     command = ["run", "pc", str(tmp_path / "data.csv"), "--bootstrap", "10", "--json"]
     main(command)
     local = json.loads(capsys.readouterr().out)
-    with distributed.get_task_stream(client) as tasks:
-        main([*command, "--scheduler", client.scheduler.address])
-    assert json.loads(capsys.readouterr().out) == local and tasks.data
+    tasks = client.cluster.scheduler.n_tasks
+    main([*command, "--scheduler", client.scheduler.address])
+    assert json.loads(capsys.readouterr().out) == local
+    assert client.cluster.scheduler.n_tasks > tasks
