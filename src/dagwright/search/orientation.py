@@ -116,9 +116,9 @@ def _by_separating_sets(inquiry: Inquiry, found: Adjacencies) -> Discriminator:
     return discriminate
 
 
-def _nearest_valid(skeleton: Skeleton, verdicts: Verdicts, support: Array | None = None) -> Graph:
+def _nearest_valid(skeleton: Skeleton, verdicts: Verdicts) -> Graph:
     """The class of one member of the marked graph. Valid marks come back as they were."""
-    member = skeleton.member(support)
+    member = skeleton.member()
     # A PAG with knowledge need only represent some graph, so its ambiguous triples can stay open.
     stays_open = member is skeleton and skeleton.hidden and skeleton.known is not None
     return member.generalise(verdicts.ambiguous if stays_open else None).graph
@@ -157,7 +157,7 @@ def _settle(
     weighed = support[edges, edges[:, ::-1]].astype(np.float64)
     if background.required is not None:  # where known edges form a cycle, these must survive
         weighed[background.required[edges[:, 0], edges[:, 1]]] = np.inf
-    valid = _nearest_valid(skeleton, verdicts, weighed)
+    valid = skeleton.member(weighed).generalise().graph
     result.ends = valid.ends(edges)
     rules = valid.rules[edges, edges[:, ::-1]]
     result.rules = np.where(
