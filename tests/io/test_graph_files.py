@@ -159,3 +159,18 @@ def test_a_refused_graph_leaves_the_old_file(tmp_path):
 def test_a_real_tetrad_graph():
     graph = dw.io.read_graph(real_data("networks/alarm.graph.txt"))
     assert (graph.kind, graph.n_variables, graph.n_edges) == ("dag", 37, 46)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("digraph {\n a -> ; }", "syntax error in line"), ("digraph { 1a -> b }", "number '1a'")],
+)
+def test_what_graphviz_complains_of_is_in_the_error_and_not_printed(text, message, capfd):
+    with pytest.raises(ValueError, match=f"not valid DOT: .*{message}"):
+        read(text)
+    assert not capfd.readouterr().err
+
+
+def test_the_lags_of_a_series_without_labels_show_in_an_export():
+    series = dw.LaggedGraph.from_links([(0, 1, 1)])
+    assert dw.io.from_dot(dw.io.to_dot(series)).oriented_edges() == [("0[t-1]", "1", "directed")]

@@ -30,7 +30,10 @@ def as_result(graph: Any) -> StructureOutput:
 def plain_graph(graph: Any) -> GraphStructure:
     """For the formats that know no lags, a time series is its window."""
     structure = as_result(graph).structure
-    return structure.window() if isinstance(structure, LaggedGraph) else structure
+    if not isinstance(structure, LaggedGraph):
+        return structure
+    labels = tuple(map(str, structure.names))  # without labels, no name would show its lag
+    return LaggedGraph(structure.to_numpy(), structure.kind, labels).window()
 
 
 def edge_between(a: str, b: str, marks: Sequence[int]) -> Edge:

@@ -1,7 +1,12 @@
 """Graphviz's DOT language."""
 
 import html
+import os
 import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryFile
 from typing import Any
 
 from dagwright.data.names import printable
@@ -19,6 +24,7 @@ from dagwright.io.formats.assembly import (
 ARROW_SHAPES = {TAIL: "none", ARROW: "normal", CIRCLE: "odot"}
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\\": "\\\\", '"': '\\"', "%": "\\%"}
 _UNESCAPES = {escape: plain for plain, escape in _ESCAPES.items()}
+_STDERR_LOCK = threading.Lock()
 
 
 def to_dot(graph: Any) -> str:
@@ -43,14 +49,18 @@ def dot_label(name: object) -> str:
 def from_dot(text: str, *, kind: Kind | None = None) -> GraphStructure:
     import pygraphviz
 
+    complaints: list[str] = []
     try:
-        dot = pygraphviz.AGraph().from_string(text)
+        with _stderr_into(complaints):
+            dot = pygraphviz.AGraph().from_string(text)
         names = list(map(_unescaped, dot.nodes()))
         edges = [_edge(edge, "forward" if dot.directed else "none") for edge in dot.edges()]
     except pygraphviz.DotError:
-        raise ValueError("it is not valid DOT") from None
+        raise ValueError(": ".join(["it is not valid DOT", *complaints[:1]])) from None
     except TypeError:  # how pygraphviz meets an empty name
         raise ValueError("a node has an empty name") from None
+    if complaints:  # such as a name that starts with a digit, which Graphviz splits in two
+        raise ValueError(f"it is not valid DOT: {complaints[0]}")
     arcs = set(edges)
     # Two opposite arrows are how most tools draw an edge that has no direction.
     edges = [
@@ -58,6 +68,22 @@ def from_dot(text: str, *, kind: Kind | None = None) -> GraphStructure:
     ]
     stated = stated_kind(dot.graph_attr.get("kind"))
     return assemble(names, edges, kind or stated)
+
+
+@contextmanager
+def _stderr_into(lines: list[str]) -> Iterator[None]:
+    """Graphviz's parser writes straight to the process's standard error."""
+    with _STDERR_LOCK, TemporaryFile() as caught:
+        original = os.dup(2)
+        os.dup2(caught.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original, 2)
+            os.close(original)
+            caught.seek(0)
+            said = caught.read().decode(errors="replace")
+            lines += re.findall(r"^(?:Error|Warning): (.*)", said, re.MULTILINE)
 
 
 def _edge(edge: Any, usual: str) -> Edge:
