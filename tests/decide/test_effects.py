@@ -128,3 +128,41 @@ def test_too_many_possible_effects_are_refused(monkeypatch):
     complete = Graph.from_edges(combinations(range(5), 2)).cpdag()
     with pytest.raises(ValueError, match="more than 4"):
         dw.effect(sprinkler_data(), complete, 0, 1)
+
+
+def across_sites(shift_of_y):
+    """Z --> X <-- W and X --> Y, with an effect of 0.5. The site moves X, and may move Y."""
+    rng = np.random.default_rng(1)
+    site = np.arange(3000) % 3
+    z, w, x, y = rng.normal(size=(4, 3000))
+    x += z + w + 3 * (site == 1)
+    y += 0.5 * x + shift_of_y * (site == 1)
+    return pd.DataFrame({"Z": z, "W": w, "X": x, "Y": y, "site": site})
+
+
+@pytest.mark.parametrize(
+    "learn",
+    [
+        lambda data: dw.cdnod(data, "site"),
+        lambda data: dw.fci_jci(data, "site", baseline=0),
+        lambda data: dw.bootstrap(dw.cdnod, data, 3, env="site", n_jobs=1),
+    ],
+)
+def test_domains_that_change_both_ends_are_adjusted_for(learn):
+    data = across_sites(1.5)
+    result = dw.StructureOutput.from_json(learn(data).to_json())
+    found = dw.effect(data, result, "X", "Y")
+    assert found.estimate == pytest.approx(0.5, abs=0.03)
+    assert found.adjustment_set == dw.adjustment_set(result, "X", "Y") == ["site"]
+    assert dw.effect(data, result, "X", "Y", adjust_for=["site"]).estimate == found.estimate
+    assert dw.check_adjustment(result, "X", "Y", ["site"])
+    assert "lacks 'site'" in dw.check_adjustment(result, "X", "Y", []).reason
+    with pytest.raises(ValueError, match="each row's domain in 'site'"):
+        dw.effect(data.drop(columns="site"), result, "X", "Y")
+
+
+def test_domains_that_open_no_path_are_not_needed():
+    data = across_sites(0)
+    assert dw.adjustment_set(dw.cdnod(data, "site"), "X", "Y") == []
+    both = dw.cdnod(across_sites(1.5), "site")
+    assert dw.adjustment_set(both, "Z", "Y") == ["W"]

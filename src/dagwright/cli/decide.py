@@ -29,16 +29,17 @@ def adjustment_set(
 ) -> None:
     """Find the covariates to adjust for. The status is 1 if there are none, or yours fail."""
     answer.check(graph)
-    structure = dw.io.read_graph(graph)
-    ends = variable(cause, structure.names), variable(outcome, structure.names)
+    result = dw.io.read_result(graph)
+    names = result.structure.names
+    ends = variable(cause, names), variable(outcome, names)
     if check is not None:
-        verdict = dw.check_adjustment(structure, *ends, variables(check, structure.names))
+        verdict = dw.check_adjustment(result, *ends, variables(check, names))
         answer.deliver(f"{'Valid' if verdict else 'Not valid'}: {verdict.reason}", asdict(verdict))
         if not verdict:
             sys.exit(1)
         return
     try:
-        found = dw.adjustment_set(structure, *ends)
+        found = dw.adjustment_set(result, *ends)
     except dw.NoAdjustmentSet as error:
         answer.deliver(str(error), {"adjustment_set": None, "reason": str(error)})
         sys.exit(1)
@@ -56,13 +57,13 @@ def effect(
     **options: Any,
 ) -> None:
     answer.check(file, graph)
-    structure, data = dw.io.read_graph(graph), reading.read(file)
-    names = structure.labels or list(getattr(data, "columns", ()))
+    result, data = dw.io.read_result(graph), reading.read(file)
+    names = result.structure.labels or _names_in(data)
     if options.get("adjust_for"):
         options["adjust_for"] = variables(options["adjust_for"], names)
     if len(options.get("contrast") or ()) == 1:
         options["contrast"] = options["contrast"][0].split(",")
-    found = dw.effect(data, structure, variable(cause, names), variable(outcome, names), **options)
+    found = dw.effect(data, result, variable(cause, names), variable(outcome, names), **options)
     answer.deliver(repr(found), found.to_dict())
 
 
@@ -85,8 +86,7 @@ def markov_blanket(
             source = dw.io.read_graph(file)
     if source is None:
         source = reading.read(file, [target])
-    names = list(source.columns if hasattr(source, "columns") else source.labels or ())
-    found = dw.markov_blanket(source, variable(target, names), **options)
+    found = dw.markov_blanket(source, variable(target, _names_in(source)), **options)
     answer.deliver_names("markov_blanket", found, "The blanket is empty.")
 
 
@@ -122,6 +122,13 @@ def root_causes(
         options["knowledge"] = dw.io.read_knowledge(options["knowledge"])
     ranked = dw.root_causes(reading.read(normal), reading.read(incident), **options)
     answer.deliver_table("root_causes", ranked[:top])
+
+
+def _names_in(source: Any) -> list[str]:
+    """Of a DataFrame, a Parquet data set, a covariance matrix or a graph."""
+    if hasattr(source, "get_fragments"):
+        return list(source.schema.names)
+    return list(source.columns if hasattr(source, "columns") else source.labels or ())
 
 
 for _command in (effect, markov_blanket, plan_experiments, root_causes):

@@ -14,6 +14,7 @@ import numpy as np
 
 from dagwright.data.names import Variable, listing
 from dagwright.decide import arguments as about
+from dagwright.decide.domains import Domains
 from dagwright.decide.walks import (
     POSSIBLE_ANCESTORS,
     POSSIBLE_DESCENDANTS,
@@ -50,9 +51,11 @@ def adjustment_set(graph: Any, cause: about.Cause, outcome: about.Outcome) -> li
 
     Without hidden causes this is the set that gives the least asymptotic variance (Henckel,
     Perković and Maathuis, 2022). Where there is no valid set, `NoAdjustmentSet` gives the reason.
+    For a result learned with `env`, the set holds its columns if the domains may confound.
     """
-    question = Question.about(as_structure(graph), cause, outcome)
-    return [question.graph.names[node] for node in question.best_set()]
+    question = Question.about(as_structure(graph), cause, outcome, Domains.of(graph))
+    given = question.best_set()
+    return [*(question.graph.names[node] for node in given), *question.domains_for(given)]
 
 
 @arg.checked
@@ -60,8 +63,10 @@ def check_adjustment(
     graph: Any, cause: about.Cause, outcome: about.Outcome, given: Variables = ()
 ) -> AdjustmentCheck:
     """Whether adjusting for `given` is valid in every graph of the class."""
-    question = Question.about(as_structure(graph), cause, outcome)
-    flaw = question.flaw_of(question.graph.positions(given, "given"))
+    domains = Domains.of(graph)
+    question = Question.about(as_structure(graph), cause, outcome, domains)
+    nodes = question.graph.positions(domains.without(given), "given")
+    flaw = question.flaw_of(nodes, domains.among(given))
     valid = "it blocks every non-causal path, and holds nothing that a causal path affects"
     return AdjustmentCheck(flaw is None, flaw or valid)
 
@@ -69,17 +74,19 @@ def check_adjustment(
 class Question:
     """The total effect of one node on another."""
 
-    def __init__(self, graph: GraphStructure, cause: int, outcome: int) -> None:
-        self.graph, self.cause, self.outcome = graph, cause, outcome
+    def __init__(self, graph: GraphStructure, cause: int, outcome: int, domains: Domains) -> None:
+        self.graph, self.cause, self.outcome, self.domains = graph, cause, outcome, domains
         self._member, self._shared = graph.extension().working, shared_form(graph)
         self._first_steps = self._first_steps_in(self._shared)
 
     @staticmethod
-    def about(graph: GraphStructure, cause: Variable, outcome: Variable) -> "Question":
+    def about(
+        graph: GraphStructure, cause: Variable, outcome: Variable, domains: Domains
+    ) -> "Question":
         (x,), (y,) = graph.positions(cause, "cause"), graph.positions(outcome, "outcome")
         if x == y:
             raise ValueError(f"cause and outcome must differ; both are {graph.names[x]!r}")
-        return Question(graph, x, y)
+        return Question(graph, x, y, domains)
 
     @property
     def is_null(self) -> bool:
@@ -109,8 +116,23 @@ class Question:
         nearest = reach(self._member, [self.outcome], CONNECTED, [*nodes, self.cause])
         return np.flatnonzero(allowed & nearest).tolist()
 
-    def flaw_of(self, given: Sequence[int]) -> str | None:
-        """Why the set is not valid, if it is not."""
+    def domains_for(self, given: Sequence[int]) -> list[str]:
+        """The domains' columns, if a path through them may be open beside this set.
+
+        It would enter two changed variables: one that leads to the cause or the set, and another,
+        not the cause, that leads to the outcome or the set.
+        """
+        if len(self.domains.changed) < 2:
+            return []
+        changed = self.graph.positions(self.domains.changed, "the changed variables")
+        before = reach(self._shared, [self.cause, *given], POSSIBLE_ANCESTORS)
+        after = reach(self._shared, [self.outcome, *given], POSSIBLE_ANCESTORS, [self.cause])
+        near = {node for node in changed if before[node]}
+        far = {node for node in changed if after[node] and node != self.cause}
+        return self.domains.columns if near and far and len(near | far) > 1 else []
+
+    def flaw_of(self, given: Sequence[int], contexts: Sequence[str] = ()) -> str | None:
+        """Why the set, with these columns of the domains, is not valid, if it is not."""
         if self.cause in given or self.outcome in given:
             return "it holds the cause or the outcome itself"
         if reason := self._obstacle():
@@ -119,6 +141,8 @@ class Question:
             return f"these lie on a causal path, or may descend from one: {self._named(affected)}"
         if self._leaves_path_open(given):
             return f"it leaves a non-causal path open between {self._ends}"
+        if lacking := [name for name in self.domains_for(given) if name not in contexts]:
+            return f"it lacks {listing(lacking)}, which may be a common cause of {self._ends}"
         return None
 
     def _obstacle(self) -> str | None:

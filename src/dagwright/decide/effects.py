@@ -10,6 +10,7 @@ from dagwright.data.names import Variable, listing, printable
 from dagwright.data.table import Table, as_frame, as_table, is_frame
 from dagwright.decide import arguments as about
 from dagwright.decide.adjustment import NoAdjustmentSet, Question
+from dagwright.decide.domains import Domains
 from dagwright.decide.regression import Arms, Estimate, adjusted, arms_of
 from dagwright.graph.structure import GraphStructure, as_structure
 from dagwright.methods import arguments as arg
@@ -125,11 +126,11 @@ def effect(
     Where the graph's class leaves the effect open, the result holds each possible effect (Guo and
     Perković, 2021) and their bounds, and no single estimate.
     """
-    structure = as_structure(graph)
-    table = _table_for(structure, data, categorical)
+    structure, domains = as_structure(graph), Domains.of(graph)
+    table = _table_for(structure, data, categorical, domains)
     if structure.labels is None and table.labels is not None:
         structure = GraphStructure(structure.marks, structure.kind, table.labels)
-    question, names = Question.about(structure, cause, outcome), structure.names
+    question, names = Question.about(structure, cause, outcome, domains), structure.names
 
     def columns(nodes: Sequence[int]) -> list[int]:
         return table.positions([names[n] if table.labels else n for n in nodes], "the graph")
@@ -141,10 +142,12 @@ def effect(
     try:
         for (given, is_null), when in _distinct_sets(question, adjust_for).items():
             fit = Estimate(0.0, (0.0, 0.0), 0, False)
+            contexts = domains.among(adjust_for) or question.domains_for(given or ())
             if not is_null:
-                fit = adjusted(table, x, y, columns(given or ()), arms, alpha)
+                covariates = columns(given or ()) + _domain_columns(table, contexts)
+                fit = adjusted(table, x, y, covariates, arms, alpha)
                 fits.append(fit)
-            chosen = None if given is None else [names[node] for node in given]
+            chosen = None if given is None else [*(names[node] for node in given), *contexts]
             edges = [(names[a], names[b]) for a, b in when]
             cases.append(Case(fit.value, fit.interval, chosen, fit.n_rows, edges))
     except NoAdjustmentSet as error:
@@ -161,8 +164,9 @@ def _distinct_sets(
 ) -> dict[tuple[tuple[int, ...] | None, bool], Arrows]:
     """Keyed by set and by whether the effect is null: the arrows that those members share."""
     if adjust_for is not None:
-        given = sorted(set(question.graph.positions(adjust_for, "adjust_for")))
-        if flaw := question.flaw_of(given):
+        variables = question.domains.without(adjust_for)
+        given = sorted(set(question.graph.positions(variables, "adjust_for")))
+        if flaw := question.flaw_of(given, question.domains.among(adjust_for)):
             raise ValueError(f"adjust_for is not a valid adjustment set: {flaw}")
         return {(tuple(given), question.is_null): []}
     if question.is_null:
@@ -188,19 +192,36 @@ def _settled(question: Question, when: Arrows) -> Iterator[tuple[Question, Arrow
         return
     other = y if y in question.doubtful_steps else question.doubtful_steps[0]
     for arrow in ((x, other), (other, x)):
-        yield from _settled(Question(graph.with_directions([arrow]), x, y), [*when, arrow])
+        narrower = Question(graph.with_directions([arrow]), x, y, question.domains)
+        yield from _settled(narrower, [*when, arrow])
 
 
-def _table_for(graph: GraphStructure, data: Any, categorical: Sequence[Variable] | None) -> Table:
+def _table_for(
+    graph: GraphStructure, data: Any, categorical: Sequence[Variable] | None, domains: Domains
+) -> Table:
     """With names on both sides, the data may have more columns than the graph, or fewer."""
     if graph.labels is not None and is_frame(data):
         data = as_frame(data)
+        contexts = [name for name in data.columns if str(name) in domains.columns]
+        if contexts and not domains.are_numbers:
+            data = data.astype(dict.fromkeys(contexts, "category"))
+            categorical = None if categorical is None else [*categorical, *map(str, contexts)]
         dates = [name for name, dtype in data.dtypes.items() if dtype.kind in "mM"]
         data = data.drop(columns=[name for name in dates if str(name) not in graph.labels])
     table = as_table(data, categorical)
     if graph.labels is None or table.labels is None:
         graph.aligned_to(table.labels, table.n_variables)  # raises unless the widths agree
     return table
+
+
+def _domain_columns(table: Table, contexts: Sequence[str]) -> list[int]:
+    if absent := [name for name in contexts if name not in (table.labels or ())]:
+        raise ValueError(
+            "the domains may be a common cause of the cause and the outcome, so the data need "
+            f"each row's domain in {listing(absent)}. For the rows of a single domain, pass the "
+            "result's structure as the graph"
+        )
+    return table.positions(contexts, "env")
 
 
 def _meaning(
