@@ -164,3 +164,54 @@ def test_real_files_with_their_knowledge(table, knowledge, run):
     tier = {name: k for k, names in enumerate(dw.io.read_knowledge(known).tiers) for name in names}
     assert found.n_edges > 5
     assert all(tier[source] <= tier[target] for source, target, _ in found.oriented_edges())
+
+
+@pytest.mark.parametrize(
+    "command", ["count-dags", "dags", "sample-dags", "equivalent lags.csv", "narrow --intervene a"]
+)
+def test_the_class_commands_refuse_a_time_series(command, folder, capsys):
+    (folder / "lags.csv").write_text("source,lag,target\na,1,b")
+    with pytest.raises(SystemExit, match="2"):
+        main([*command.split(), "lags.csv"])
+    assert "needs a graph without lags" in capsys.readouterr().err
+
+
+@pytest.fixture
+def parts(folder):
+    (parts := folder / "parts").mkdir()
+    DATA[:100].to_parquet(parts / "first.parquet")
+    DATA[100:].to_parquet(parts / "second")
+    return parts
+
+
+def test_a_folder_of_parquet_may_hold_other_files(run, parts):
+    (parts / "README.md").write_text("Two parts.")
+    DATA.to_parquet(parts / "_draft.parquet")
+    assert run("run", "pc", parts, "--json") == run("run", "pc", "data.csv", "--json")
+    assert run("markov-blanket", parts, "B") == run("markov-blanket", "data.csv", "B")
+
+
+def test_partitions_are_columns_that_can_be_declared_categorical(run):
+    sites = DATA.assign(site=np.arange(len(DATA)) % 3)
+    sites.to_parquet("sites", partition_cols=["site"])
+    found = json.loads(run("run", "pc", "sites", "--categorical", "site", "--json"))
+    assert found["variables"] == list(sites)
+    assert found["metadata"]["indep_test"] != "fisherz"
+
+
+def test_parquet_files_with_different_columns_are_refused(parts, capsys):
+    DATA.rename(columns={"A": "a"}).to_parquet(parts / "third.parquet")
+    with pytest.raises(SystemExit, match="2"):
+        main(["run", "pc", "parts"])
+    assert "only one of them has 'A', 'a'" in capsys.readouterr().err
+
+
+def test_the_content_decides_whether_a_file_is_parquet(run, folder, capsys):
+    DATA.to_csv("text.parquet", index=False)
+    assert run("run", "pc", "text.parquet") == run("run", "pc", "data.csv")
+    whole = DATA.to_parquet()
+    for damaged in (whole[:500], whole[:4] + bytes(500) + whole[504:]):
+        (folder / "bad.parquet").write_bytes(damaged)
+        with pytest.raises(SystemExit, match="2"):
+            main(["run", "pc", "bad.parquet"])
+        assert "error: bad.parquet: " in capsys.readouterr().err

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from itertools import islice
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from dagwright.cli.answers import Answer, variable, variables
@@ -13,22 +14,18 @@ Count = Annotated[int, option("How many DAGs.")]
 
 def count_dags(graph: GraphFile, /, *, answer: Answer = Answer()) -> None:
     """Count the DAGs that a graph represents."""
-    from dagwright.io import read_graph
-
     answer.check(graph)
-    count = read_graph(graph).count_dags()
+    count = _read(graph).count_dags()
     sys.set_int_max_str_digits(0)  # a class can have more members than Python prints by default
     answer.deliver(str(count), {"count": count})
 
 
 def dags(graph: GraphFile, /, *, limit: Count = 100, answer: Answer = Answer()) -> None:
     """List the DAGs that a graph represents."""
-    from dagwright.io import read_graph
-
     answer.check(graph)
     if limit < 0:
         raise ValueError(f"--limit must be at least 0; got {limit}")
-    members = read_graph(graph).dags()
+    members = _read(graph).dags()
     _deliver_dags(islice(members, limit), answer)
     if next(members, None):
         print(f"dagwright: there are more than {limit}; raise --limit", file=sys.stderr)
@@ -43,10 +40,8 @@ def sample_dags(
     answer: Answer = Answer(),
 ) -> None:
     """Draw DAGs uniformly from those that a graph represents."""
-    from dagwright.io import read_graph
-
     answer.check(graph)
-    _deliver_dags(read_graph(graph).sample_dags(n, seed=seed), answer)
+    _deliver_dags(_read(graph).sample_dags(n, seed=seed), answer)
 
 
 def _deliver_dags(members: Iterable[Any], answer: Answer) -> None:
@@ -59,10 +54,8 @@ def _deliver_dags(members: Iterable[Any], answer: Answer) -> None:
 
 def equivalent(first: GraphFile, second: GraphFile, /, *, answer: Answer = Answer()) -> None:
     """Say whether two graphs are Markov equivalent."""
-    from dagwright.io import read_graph
-
     answer.check(first, second)
-    same = read_graph(first).is_markov_equivalent(read_graph(second))
+    same = _read(first).is_markov_equivalent(_read(second))
     answer.deliver("Markov equivalent" if same else "Not Markov equivalent", {"equivalent": same})
 
 
@@ -82,13 +75,13 @@ def narrow(
     outputs: Outputs = Outputs(),
 ) -> None:
     """Give the class that is left after knowledge, an experiment's outcome, or interventions."""
-    from dagwright.io import read_graph, read_knowledge
+    from dagwright.io import read_knowledge
     from dagwright.result.output import StructureOutput
 
     outputs.check(graph, knowledge)
     if (experiment is None) != (changed is None) or not (knowledge or experiment or intervene):
         raise ValueError("give --knowledge, --intervene, or both --experiment and --changed")
-    left = read_graph(graph)
+    left = _read(graph)
     names = left.names
     if intervene:
         left = left.after_interventions([variables([each], names) for each in intervene])
@@ -112,9 +105,16 @@ def adjustment_distance(
 ) -> None:
     """Count the effects that one graph would get wrong if another were true."""
     from dagwright import metrics
-    from dagwright.io import read_graph
 
     answer.check(estimate, truth)
-    graphs = read_graph(estimate), read_graph(truth)
+    graphs = _read(estimate), _read(truth)
     distance = metrics.adjustment_distance(*graphs, strategy=strategy, normalize=normalize)
     answer.deliver(str(distance), {"distance": distance})
+
+
+def _read(path: Path) -> Any:
+    """The file's graph. A time series is refused."""
+    from dagwright.graph.structure import as_structure
+    from dagwright.io import read_graph
+
+    return as_structure(read_graph(path))

@@ -69,7 +69,8 @@ class Reading:
         options = asdict(self)
         if self.columns:
             options["columns"] += needed
-        if not self.categorical and (dataset := open_dataset(file, options["columns"], self.drop)):
+        dataset = open_dataset(file, options["columns"], self.drop, self.categorical)
+        if dataset is not None:
             return dataset
         return read_table(file, **options, keep_empty_rows=is_series)
 

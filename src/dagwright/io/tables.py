@@ -114,7 +114,10 @@ def _read_parquet(stream: Any, columns: Columns, drop: Columns, categorical: Col
     kept, declared = choose(names, columns, drop, categorical)
     check_width(len(kept))
     check_size(8 * file.metadata.num_rows * len(kept), MAX_TABLE_BYTES)
-    frame = file.read(kept, use_pandas_metadata=True).to_pandas(date_as_object=False)
+    try:
+        frame = file.read(kept, use_pandas_metadata=True).to_pandas(date_as_object=False)
+    except OSError as error:
+        raise ValueError(f"this Parquet file cannot be read, and may be damaged: {error}") from None
     return frame.rename(columns=str).astype(dict.fromkeys(declared, "category"))
 
 
