@@ -161,3 +161,9 @@ def test_sorted_rows_are_no_time_series(n):
     shifted = rng.normal(size=(n, 5)) + 50 * rng.normal(size=(n, 5))[domain]
     for values in (close[x[:, 0].argsort()], close[np.lexsort((-x[:, 0], domain))], shifted):
         assert not autocorrelations(as_table(values))
+
+
+def test_an_index_named_as_a_time_is_sorted_by():
+    values = np.random.default_rng(0).normal(size=(30, 2))
+    newest_first = pd.DataFrame(values, pd.Index(range(1990, 2020), name="year"))[::-1]
+    assert (as_series(newest_first).table.values == values).all()

@@ -189,7 +189,10 @@ def _take_dates(data: Any) -> tuple[Any, Any]:
             "drop the others"
         )
     column = dated[0] if dated else find_clock(data)
-    return (data, None) if column is None else _take(data, column, "time")
+    if column is not None:
+        return _take(data, column, "time")
+    is_clock = data.index.name is not None and find_clock(data.index.to_frame()) is not None
+    return data, data.index if is_clock else None
 
 
 def _group_codes(groups: Any) -> Array:
