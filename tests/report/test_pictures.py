@@ -142,3 +142,8 @@ def test_a_lag_graph_in_summary_and_unrolled():
 def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         DAG.plot(**options)
+
+
+def test_a_graph_with_no_variables_is_refused():
+    with pytest.raises(ValueError, match="nothing to draw"):
+        dw.GraphStructure.from_edges([], kind="dag").plot()

@@ -97,6 +97,8 @@ class Diagram:
 
 def diagram_of(result: StructureOutput) -> Diagram:
     structure: Any = result.structure
+    if not structure.n_variables:
+        raise ValueError("the graph has no variables, so there is nothing to draw")
     stability = result.evidence.edges.get("adjacent") or [None] * structure.n_edges
     if is_lagged(structure):
         lines = _lagged_lines(structure.link_positions, stability)
