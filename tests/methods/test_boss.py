@@ -287,3 +287,10 @@ def test_a_domain_may_lack_a_column():
     out = dw.boss(frame, env=env, targets={1: ["E"]})
     assert ("D", "E", "directed") in out.structure.oriented_edges()
     assert out.explain("A", "E").edge is None
+
+
+def test_many_gaps_do_not_empty_the_graph():
+    data = simulated(20, 3, 300, 0).data
+    gappy = np.where(np.random.default_rng(0).random(data.shape) < 0.4, np.nan, data)
+    whole, found = (dw.boss(rows).structure.marks > 0 for rows in (data, gappy))
+    assert (found & whole).sum() >= max(0.3 * whole.sum(), 0.9 * found.sum())

@@ -81,5 +81,8 @@ def _inflation(covariance: Array, unseen: Array, seen: Array, start: Array) -> A
     )
     together = seen.T @ seen
     share = np.minimum(known * len(seen) / np.maximum(together.diagonal(), 1), 1.0)
+    # `known` is about residuals on all other columns, which vanish where hardly a row is complete.
+    # A family is small, so it keeps about the rows that hold one more column.
+    share = np.maximum(share, seen.mean(axis=0).min())
     rows = together * np.outer(share, share)
     return len(seen) / np.where(together >= FEWEST_ROWS, np.maximum(rows, 1.0), 1e-9)
