@@ -135,3 +135,10 @@ def test_one_and_two_columns():
     assert dw.pc(sprinkler_data()[["A"]]).structure.n_edges == 0
     pair = pd.DataFrame(sprinkler_data()[["A", "B"]])
     assert dw.fci(pair).structure.oriented_edges() == [("A", "B", "circle")]
+
+
+@pytest.mark.parametrize("rule", ["sepsets", "conservative", "majority"])
+def test_a_banned_pair_gets_its_separating_set_under_every_rule(rule):
+    knowledge = dw.Knowledge(forbidden=[("B", "C"), ("C", "B")])
+    out = dw.pc(sprinkler_data(), collider_rule=rule, knowledge=knowledge)
+    assert "independent given {A}" in str(out.explain("B", "C"))

@@ -19,6 +19,10 @@ class Verdicts(NamedTuple):
 
 
 def decide_colliders(inquiry: Inquiry, found: Adjacencies, triples: Array, rule: str) -> Verdicts:
+    separated = inquiry.separated[triples[:, 0], triples[:, 2]]
+    if not separated.all():
+        separate_banned(inquiry, found, triples[~separated][:, ::2])
+        separated = inquiry.separated[triples[:, 0], triples[:, 2]]
     if rule != "sepsets":
         holding, total = _votes(inquiry, found, triples)
         if not inquiry.watch.cut_short:  # half a vote is worth less than the recorded sets
@@ -26,10 +30,6 @@ def decide_colliders(inquiry: Inquiry, found: Adjacencies, triples: Array, rule:
                 return Verdicts(2 * holding < total, 2 * holding == total)
             decided = (total > 0) & ((holding == 0) | (holding == total))
             return Verdicts(decided & (holding == 0), ~decided)
-    separated = inquiry.separated[triples[:, 0], triples[:, 2]]
-    if not separated.all():
-        separate_banned(inquiry, found, triples[~separated][:, ::2])
-        separated = inquiry.separated[triples[:, 0], triples[:, 2]]
     _, holds_middle = sets_of(inquiry, triples, toggled=False)
     return Verdicts(separated & ~holds_middle, ~separated)
 

@@ -32,7 +32,6 @@ def confounded_pairs(
     found = search_adjacencies(inquiry, Background(d, required, ~allowed), by_rank=True)
     triples = Skeleton(found.order, found.edges[found.edges.max(axis=1) < d], hidden=True).triples
     verdicts = decide_colliders(inquiry, found, triples, "conservative")
-    decide_colliders(inquiry, found, triples, "sepsets")  # finds the sets that are weighed
     # Effects that nearly cancel mimic a collider, so a graph that passed gets far more credit.
     level = _CLEAR if len(violations) else _BEYOND_DOUBT
     clear = weigh_triples(inquiry, triples, verdicts) > test.cutoffs(level, np.zeros(1, int))[0]
