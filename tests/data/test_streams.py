@@ -73,3 +73,13 @@ def test_the_command_line_reads_a_partitioned_folder(frame, tmp_path, capsys):
     )
     expected = dw.fci_jci(frame.drop(columns="a"), "site", alpha=1e-3)
     assert expected.structure.describe() in capsys.readouterr().out
+
+
+def test_a_path_may_be_a_string(frame, tmp_path):
+    frame.to_parquet(path := tmp_path / "data.parquet")
+    assert dw.fci_jci(str(path), "site").structure == dw.fci_jci(path, "site").structure
+    frame.to_csv(other := tmp_path / "data.csv")
+    with pytest.raises(ValueError, match="read_table"):
+        dw.pc(str(other))
+    with pytest.raises(TypeError, match="no such file"):
+        dw.pc(str(tmp_path / "absent.parquet"))

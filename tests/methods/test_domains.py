@@ -221,3 +221,10 @@ def test_sachs_does_not_depend_on_how_conditions_are_coded():
     recoded = dw.fci_jci(table.assign(experiment=table["experiment"] * 5 % 11), "experiment")
     assert out.structure == recoded.structure and out.changes.equals(recoded.changes)
     assert out.structure.marks[tuple(out.structure.positions(["Raf", "Mek"]))]
+
+
+def test_env_may_be_the_index_of_the_frame():
+    data, env = two_domains()
+    frame = pd.DataFrame(data, columns=["x", "y"], index=pd.Index(env, name="site"))
+    edges = dw.fci_jci(frame, frame.index).metadata["context_edges"]
+    assert edges == {"site": [["x", "partially_directed"]]}

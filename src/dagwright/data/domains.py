@@ -133,7 +133,7 @@ def names_columns(env: Any, data: Any) -> bool:
 
 def aligned_with(labels: Any, data: Any) -> Any:
     """A pandas column in the order of the table's rows, when both index the same rows."""
-    if hasattr(labels, "reindex") and is_frame(data) and not labels.index.equals(data.index):
+    if hasattr(labels, "iloc") and is_frame(data) and not labels.index.equals(data.index):
         same_rows = len(labels) == len(data) and data.index.isin(labels.index).all()
         if same_rows and labels.index.is_unique and data.index.is_unique:
             return labels.reindex(data.index)

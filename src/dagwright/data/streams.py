@@ -52,8 +52,7 @@ Summary = dict[tuple[Any, ...], Totals]  # by the values of the env columns
 
 def is_stream(data: Any) -> bool:
     """A path, a PyArrow data set or a Dask frame."""
-    kind = type(data)
-    return isinstance(data, os.PathLike) or hasattr(kind, "get_fragments") or _is_dask(data)
+    return _is_path(data) or hasattr(type(data), "get_fragments") or _is_dask(data)
 
 
 def is_large(data: Any) -> bool:
@@ -142,11 +141,20 @@ def _merged(first: Summary, second: Summary) -> Summary:
 
 
 def _opened(data: Any) -> Any:
-    if not isinstance(data, os.PathLike):
+    if not _is_path(data):
         return data
     import pyarrow.dataset
 
-    return pyarrow.dataset.dataset(data, partitioning="hive")
+    try:
+        return pyarrow.dataset.dataset(data, partitioning="hive")
+    except pyarrow.ArrowInvalid as error:
+        raise ValueError(
+            f"{os.fspath(data)!r} cannot be read as Parquet. For other files, use dw.io.read_table"
+        ) from error
+
+
+def _is_path(data: Any) -> bool:
+    return isinstance(data, os.PathLike) or (isinstance(data, str) and os.access(data, os.F_OK))
 
 
 def _is_dask(data: Any) -> bool:

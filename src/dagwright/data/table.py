@@ -224,6 +224,8 @@ def _as_matrix(data: Any) -> Array:
     if isinstance(data, np.ma.MaskedArray):
         data = np.ma.filled(data.astype(np.float64), np.nan)
     accepted = "data must be a 2-D array of real numbers, or a pandas, Polars or Arrow table"
+    if isinstance(data, str):
+        raise TypeError(f"{accepted}; got {data!r}, and there is no such file")
     try:
         values = np.asarray(data)
         if values.ndim == 0 or values.dtype.kind in "cmM":
