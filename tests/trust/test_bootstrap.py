@@ -119,3 +119,15 @@ def test_bad_input():
     ]:
         with pytest.raises(ValueError, match=message):
             dw.bootstrap(*arguments, **options)
+
+
+@pytest.mark.filterwarnings("ignore::dagwright.DataTypeWarning")
+def test_columns_that_discover_sets_aside_stay_aside():
+    data = sprinkler_data().sort_values("D")
+    padded = data.assign(row=np.arange(len(data)))[["row", *data.columns]]
+    knowledge = dw.Knowledge(required=[(2, 1)], forbidden=[("row", "A")])
+    out = dw.bootstrap(dw.discover, padded, 5, knowledge=knowledge)
+    plain = dw.bootstrap(dw.discover, data, 5, knowledge=dw.Knowledge(required=[("B", "A")]))
+    assert out.edges.equals(plain.edges) and out.structure == plain.structure
+    varied = dw.sensitivity(dw.discover, data.assign(total=data["B"] + data["C"]))
+    assert (varied.edges["ranks"] == "same").all()

@@ -153,3 +153,13 @@ def test_the_commands_check_a_graph_and_vary_a_method(tmp_path, capsys):
     assert "survive them all" in capsys.readouterr().out
     main(["check", table, "--graph", graph])
     assert "Markov check passed" in capsys.readouterr().out
+
+
+def test_markov_check_keeps_the_domains_that_a_result_was_learned_with():
+    site = np.arange(1000) % 2
+    a, b = np.random.default_rng(0).standard_normal((2, 1000)) + 2 * site
+    frame = pd.DataFrame({"a": a, "b": b, "site": site})
+    out = dw.fci_jci(frame, "site")
+    assert dw.markov_check(frame, out).passed
+    with pytest.warns(UserWarning, match="pass env"):
+        assert not dw.markov_check(frame[["a", "b"]], out).passed

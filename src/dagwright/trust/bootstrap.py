@@ -92,7 +92,7 @@ def bootstrap(
     metadata = {"algorithm": "bootstrap", "seed": seed, "bootstrap": summary, "notes": notes}
     metadata |= {key: whole.metadata[key] for key in _ASSUMPTIONS if key in whole.metadata}
     metadata["cut_short"] = fitted + failures.total() < resamples
-    pairs, knowledge = pairs_of(links), options.get("knowledge")
+    pairs, knowledge = pairs_of(links), refit.knowledge_about(whole.structure)
     chosen = [pair for pair in pairs if pair.adjacent / fitted >= threshold]
     refined = whole.structure.kind == "mpdag" or whole.metadata.get("context_edges") or knowledge
     graph = consensus(chosen, whole.structure, knowledge, bool(refined))

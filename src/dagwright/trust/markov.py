@@ -1,5 +1,6 @@
 """Tests a graph against the data, by the independences that it implies."""
 
+import warnings
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from typing import Annotated, Any
@@ -9,14 +10,15 @@ import numpy as np
 from dagwright.citests.choice import make_test
 from dagwright.citests.interface import Options
 from dagwright.data.domains import is_split, with_contexts
-from dagwright.data.names import Variable, printable
-from dagwright.data.table import Table, as_table
+from dagwright.data.names import Variable, as_variables, printable
+from dagwright.data.table import Table, as_frame, as_table, is_frame
 from dagwright.graph.marks import ARROW, TAIL, Graph
 from dagwright.graph.reach import START, reach, turns
 from dagwright.graph.structure import GraphStructure, as_structure
 from dagwright.methods import arguments as arg
 from dagwright.numerics.lists import Lists
 from dagwright.result.explanation import set_text
+from dagwright.result.output import StructureOutput
 from dagwright.runtime.settings import resolve_seed
 from dagwright.runtime.watch import Watch
 from dagwright.search.inquiry import Inquiry
@@ -99,12 +101,16 @@ def markov_check(
     """Test the independences that a graph implies, and list the worst violations.
 
     Each variable is tested against each earlier non-neighbour, given its parents, in one member of
-    the graph's class. With `env`, every test is made within domains. Passing shows that no edge is
-    missing; it cannot show that each edge is needed.
+    the graph's class. With `env`, every test is made within domains; it defaults to the columns
+    that a result was learned with. Passing shows that no edge is missing; it cannot show that each
+    edge is needed.
     """
     import pandas as pd
 
     structure, watch = as_structure(graph), Watch(n_jobs, progress, time_limit)
+    if env is None and not is_split(data) and isinstance(graph, StructureOutput):
+        data = as_frame(data) if graph.metadata.get("context_edges") and is_frame(data) else data
+        env = _env_of(graph, data)
     if env is not None or is_split(data):
         table = with_contexts(data, env, categorical)
     else:
@@ -139,6 +145,21 @@ def markov_check(
         indep_test=test.metadata["indep_test"],
         untested=len(strengths) - len(tested),
     )
+
+
+def _env_of(result: StructureOutput, data: Any) -> list[str] | None:
+    """The columns that gave a result its domains. Pooling them would fail a true graph."""
+    if not result.metadata.get("context_edges"):
+        return None
+    names = as_variables((result.call or {}).get("arguments", {}).get("env"))
+    if names and is_frame(data) and set(names) <= set(map(str, data.columns)):
+        return [str(name) for name in names]
+    warnings.warn(
+        "The graph was learned from several domains, and holds only within each. If these rows "
+        "come from several too, pass env, or a true graph can fail.",
+        stacklevel=4,
+    )
+    return None
 
 
 def _aligned(table: Table, graph: GraphStructure) -> tuple[Table, GraphStructure]:

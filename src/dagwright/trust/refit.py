@@ -13,8 +13,10 @@ from dagwright.data.domains import aligned_with, is_split, names_columns, split_
 from dagwright.data.series import Series, as_series
 from dagwright.data.table import Table, as_frame, as_table, category_codes, is_frame
 from dagwright.graph.lagged import LaggedGraph
+from dagwright.knowledge import Knowledge
 from dagwright.methods import METHODS
 from dagwright.methods.arguments import Option
+from dagwright.methods.usable import Usable
 from dagwright.result.output import StructureOutput
 from dagwright.runtime.jit import Array
 from dagwright.runtime.settings import config
@@ -53,13 +55,24 @@ class Refit:
         if is_split(data):
             stacked, keys = split_domains(data, None)
             container = dict if isinstance(data, Mapping) else list
-            return Refit(function, stacked, options, keys.popitem()[1], container), whole
-        if not isinstance(data, Covariance):
-            data = as_frame(data) if is_frame(data) else as_table(data).values
+            refit = Refit(function, stacked, options, keys.popitem()[1], container)
+            return refit._setting_aside(whole), whole
+        if isinstance(data, Covariance):
+            return Refit(function, data, options), whole
+        data = as_frame(data) if is_frame(data) else as_table(data).values
         if (env := options.get("env")) is not None and not names_columns(env, data):
             env = aligned_with(as_frame(env) if is_frame(env) else env, data)
             options["env"] = env if hasattr(env, "iloc") else np.asarray(env)
-        return Refit(function, data, options), whole
+        return Refit(function, data, options)._setting_aside(whole), whole
+
+    def _setting_aside(self, whole: StructureOutput) -> "Refit":
+        """Blanks the columns that `whole` set aside, so that every refit does so too.
+
+        Otherwise half of the row numbers, or the ranks of a sum, would pass for a usable column.
+        """
+        if not (names := whole.metadata.get("set_aside")):
+            return self
+        return self._with_columns(dict.fromkeys(self.table().positions(names, "set_aside"), 0.0))
 
     def run(self, **shared: Any) -> StructureOutput:
         data = self.data
@@ -81,17 +94,28 @@ class Refit:
     def on_values(self, values: Array) -> "Refit":
         """The same call with the numeric columns of `table()` taken from `values`."""
         table = self.table()
-        numbers = [column for column in range(table.n_columns) if column not in table.levels]
         if isinstance(self.data, Series):
             return replace(self, data=replace(self.data, table=replace(table, rows=values)))
-        if not is_frame(self.data):
-            changed = self.data.copy()
-            changed[:, numbers] = values[:, numbers]
-            return replace(self, data=changed)
-        changed, labels = self.data.copy(), self._split()[0].columns
-        for column in numbers:
-            changed[labels[column]] = values[:, column]
+        numbers = (column for column in range(table.n_columns) if column not in table.levels)
+        return self._with_columns({column: values[:, column] for column in numbers})
+
+    def _with_columns(self, columns: Mapping[int, Any]) -> "Refit":
+        changed = self.data.copy()
+        labels = self._split()[0].columns if is_frame(changed) else None
+        for column, values in columns.items():
+            changed[np.s_[:, column] if labels is None else labels[column]] = values
         return replace(self, data=changed)
+
+    def knowledge_about(self, graph: Any) -> Knowledge | None:
+        """The call's knowledge, by positions in a graph that may lack set-aside columns."""
+        knowledge = self.options.get("knowledge")
+        if knowledge is None or graph.labels is None or isinstance(graph, LaggedGraph):
+            return knowledge
+        table = self.table()
+        if table.labels is None:
+            return knowledge
+        kept = table.positions(graph.labels, "the graph")
+        return Usable(table, table.select(kept), kept, []).narrowed(knowledge)
 
     def table(self) -> Table:
         """The variables, without any context."""
