@@ -173,3 +173,14 @@ def test_discover_allows_hidden_causes_and_saves_whole(tmp_path):
     out.save(tmp_path / "result.json")
     loaded = dw.StructureOutput.load(tmp_path / "result.json")
     assert (loaded.structure, loaded.metadata) == (out.structure, out.metadata)
+
+
+@pytest.mark.parametrize("hidden_causes", [False, True])
+def test_a_shift_that_a_shifted_child_masks_is_found(hidden_causes):
+    rng, site = np.random.default_rng(0), np.arange(2).repeat(1000)
+    a, b, c, d = rng.standard_normal((4, 2000))
+    c += a + b + 2 * site
+    d += c + 2 * site  # given a, b and d, the site then says nothing of c
+    out = dw.discover(np.column_stack([a, b, c, d]), env=site, hidden_causes=hidden_causes)
+    assert (2, 3, "directed") in out.structure.oriented_edges()
+    assert out.changes["variable"].tolist() == [2, 3]

@@ -10,10 +10,12 @@ import numpy as np
 
 from dagwright.graph.draft import Draft, mark_ancestors, neighbour
 from dagwright.graph.marks import ARROW, edges_of
+from dagwright.graph.skeleton import Skeleton
 from dagwright.numerics.lists import Lists
 from dagwright.runtime.jit import Array, kernel
 from dagwright.search.adjacency import Adjacencies, search_adjacencies
 from dagwright.search.background import Background
+from dagwright.search.hidden_changes import restore_masked_changes
 from dagwright.search.inquiry import Inquiry
 from dagwright.search.possible_dsep import search_possible_dsep
 
@@ -63,6 +65,9 @@ def search_guided(
     sets = Lists.gathered(sets.start[:-1][settled], sets.start[1:][settled], sets.items)
     inquiry.adopt(pairs[settled], sets, strengths[settled], separated[settled])
     found.drop_separated(inquiry)
+    if inquiry.d > d:
+        shared = Skeleton.of(graph.marks[:d, :d], hidden=True).generalise()
+        restore_masked_changes(inquiry, found, shared.marks() == ARROW, _DOUBT)
     if thorough:
         search_possible_dsep(inquiry, found, background, by_rank)
     return found

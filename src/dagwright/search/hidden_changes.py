@@ -1,7 +1,7 @@
-"""Two checks on a context's separating sets, for changes that barely show in one variable alone.
+"""Checks on a context's separating sets, for changes that barely show in one variable alone.
 
-Neither can alter what a perfect test gives. With real samples, a change fades as it spreads, and a
-changed effect may leave its variable's own distribution almost as it was.
+With real samples, a change fades as it spreads, two changes can cancel, and a changed effect may
+leave its variable's own distribution almost as it was.
 """
 
 import numpy as np
@@ -50,6 +50,29 @@ def restore_changed_effects(inquiry: Inquiry, found: Adjacencies, alpha: float) 
                 restored.append((pair[end], context))
     if restored:
         found.edges = np.vstack([found.edges, restored])
+
+
+def restore_masked_changes(
+    inquiry: Inquiry, found: Adjacencies, follows: Array, level: float
+) -> None:
+    """Give a context back an edge that only a variable's effects had separated.
+
+    `follows[w, v]` says that w is no cause of v. Conditioning on a changed effect can cancel the
+    variable's own change by chance, and is never needed.
+    """
+    d, doubted = found.n_variables, []
+    for v, c in np.argwhere(inquiry.separated[:d, d:] & (inquiry.witness[:d, d:] > 0)).tolist():
+        given = inquiry.conditioning_set(v, d + c)
+        if len(causes := [w for w in given if w >= d or not follows[w, v]]) < len(given):
+            doubted.append((v, d + c, causes))
+    if not doubted:
+        return
+    pairs, sets = np.array([row[:2] for row in doubted]), Lists.of([row[2] for row in doubted])
+    strengths = inquiry.strengths(pairs[:, 0], pairs[:, 1], sets, "Checking changes")
+    masked = strengths > inquiry.test.cutoffs(level / len(pairs), sets.lengths())
+    for row in masked.nonzero()[0].tolist():
+        inquiry.overrule(*doubted[row], strengths[row])
+    found.edges = np.vstack([found.edges, pairs[masked]])
 
 
 def prefer_blocking_sets(inquiry: Inquiry, triples: Array, n_variables: int) -> None:
