@@ -1,6 +1,7 @@
 """Long runs stop when asked. The search here would take days, so no test depends on speed."""
 
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -26,12 +27,12 @@ def test_time_limit_gives_a_result_that_says_so(method, endless):
     assert out.structure.is_valid()
 
 
-@pytest.mark.filterwarnings("ignore::dagwright.PerformanceWarning")
 def test_ctrl_c_stops_the_threads(endless):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     before = set(threading.enumerate())
     threading.Timer(0.5, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
-        dw.pc(endless)
+        dw.pc(endless, time_limit=60)
     for thread in set(threading.enumerate()) - before:
         thread.join(30)
         assert not thread.is_alive()

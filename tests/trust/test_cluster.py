@@ -51,6 +51,7 @@ def test_the_command_line_uses_a_scheduler(client, tmp_path, capsys):
     command = ["run", "pc", str(tmp_path / "data.csv"), "--bootstrap", "10", "--json"]
     main(command)
     local = json.loads(capsys.readouterr().out)
+    client.wait_for_workers(2)  # with one thread in all, joblib would stay at home
     tasks = client.cluster.scheduler.n_tasks
     main([*command, "--scheduler", client.scheduler.address])
     assert json.loads(capsys.readouterr().out) == local
