@@ -26,7 +26,7 @@ from dagwright.citests.interface import Batch, IndependenceTest, Query, measure,
 from dagwright.data.table import Table
 from dagwright.numerics.dependence import SINGULAR
 from dagwright.numerics.tails import log_beta_head, log_chi2_tail, log_normal_tails
-from dagwright.runtime.jit import Array, specialise, step
+from dagwright.runtime.jit import Array, kernel, specialise, step
 
 _OWN_FIT = 8  # spare rows that a group needs for slopes of its own; smaller groups share theirs
 _BEYOND_DOUBT = 140.0  # a chi-square excess past which no evidence is worth a pass over the rows
@@ -61,6 +61,11 @@ class DomainGaussianTest(IndependenceTest):
         self.max_size = table.n_rows - 3
         self.seconds = 5e-7 + table.n_rows * (1e-10 if len(cells.sums) else 3e-9)
 
+    def may_vary(self, pairs: Array) -> Array:
+        varying = np.empty(len(pairs), bool)
+        _mark_varying(self.core.cells, pairs, varying)
+        return varying
+
     def statistic(self, query: Query) -> float:
         """With gaps alone, z or t as on complete data. With domains, -2 log p."""
         from scipy.special import ndtri_exp, stdtrit
@@ -69,6 +74,12 @@ class DomainGaussianTest(IndependenceTest):
             return query.strength
         log_tail, freedom = -query.strength / 2 - math.log(2), query.rows - len(query.given) - 2
         return -(stdtrit(freedom, math.exp(log_tail)) if self.core.student else ndtri_exp(log_tail))
+
+
+@kernel
+def _mark_varying(cells: Cells, pairs: Array, varying: Array) -> None:
+    for row in range(len(pairs)):
+        varying[row] = not looks_stable(cells, pairs[row, 0], pairs[row, 1])
 
 
 @specialise(workspace, DomainModel, allocates=True)

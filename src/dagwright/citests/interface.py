@@ -95,6 +95,10 @@ class IndependenceTest:
         """All unconditional strengths as a new matrix, where that beats testing pair by pair."""
         return None
 
+    def may_vary(self, pairs: Array) -> Array:
+        """A mask of the pairs whose dependence may differ between domains, at a quick look."""
+        return np.ones(len(pairs), bool)
+
     def why_untestable(self, columns: Sequence[int]) -> str:
         """The message for a query on these columns whose strength came out as NaN."""
         rows = self.table.rows_with(columns)

@@ -98,14 +98,22 @@ def summarised(data: Any, env: Sequence[str]) -> tuple[list[str], Summary]:
 
 
 def _pieces(dataset: Any) -> Iterator[Any]:
-    """One row group at a time: a scan of the whole data set would read ahead without bound."""
+    """Parquet is read page by page: PyArrow's scanner would hold several row groups at once."""
+    from pyarrow.dataset import ParquetFileFragment, get_partition_keys
+    from pyarrow.parquet import ParquetFile
+
     names = _names(dataset)
-    settings = {"columns": names, "batch_size": max(1, _PIECE // len(names)), "batch_readahead": 1}
+    size = max(1, _PIECE // len(names))
     for fragment in dataset.get_fragments():
-        is_parquet = hasattr(fragment, "split_by_row_group")
-        for group in fragment.split_by_row_group() if is_parquet else [fragment]:
-            for batch in group.to_batches(schema=dataset.schema, **settings):
-                yield batch.to_pandas(ignore_metadata=True)
+        if not isinstance(fragment, ParquetFileFragment):
+            batches = fragment.to_batches(dataset.schema, columns=names, batch_size=size)
+            yield from (batch.to_pandas(ignore_metadata=True) for batch in batches)
+            continue
+        keys = get_partition_keys(fragment.partition_expression)
+        groups = [group.id for group in fragment.row_groups]
+        with ParquetFile(fragment.open(), buffer_size=1 << 16, pre_buffer=False) as file:
+            for batch in file.iter_batches(size, groups, [n for n in names if n not in keys]):
+                yield batch.to_pandas(ignore_metadata=True).assign(**keys).reindex(columns=names)
 
 
 def _summary_of(frame: Any, env: Sequence[str]) -> Summary:

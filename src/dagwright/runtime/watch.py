@@ -17,7 +17,7 @@ from dagwright.runtime.signals import NEXT_JOB, STOP, claim_job, new_signals, sh
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-WORTH_A_THREAD = 2e-3  # seconds; shorter work runs in the caller's thread
+WORTH_A_THREAD = 1e-2  # seconds; shorter work runs in the caller's thread
 _POLL = 0.05
 _QUIET_START = 2.0  # seconds before a terminal shows progress unasked
 _LONG_RUN = 3600.0

@@ -23,6 +23,8 @@ def restore_changed_effects(inquiry: Inquiry, found: Adjacencies, alpha: float) 
     if not len(edges) or len(contexts) > inquiry.max_size:
         return
     level = alpha / _STRICTER / len(edges) / len(contexts)
+    if not len(edges := edges[inquiry.test.may_vary(edges)]):
+        return
     suspicious = inquiry.test.cutoffs(alpha / _STRICTER, np.array([1]))[0]
     beyond_doubt = inquiry.test.cutoffs(level, np.array([len(contexts)]))[0]
     restored = []

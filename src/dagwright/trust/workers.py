@@ -1,15 +1,17 @@
 """Runs many independent jobs through joblib, on threads or on whatever backend is configured."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from typing import Any, TypeVar
 
-from dagwright.runtime.watch import Watch
+from dagwright.runtime.watch import WORTH_A_THREAD, Watch
 
 Outcome = TypeVar("Outcome")
 
 _ATTEMPTS = 3
+_TRIAL = 10  # with more jobs than this, the first runs alone to show how long one takes
 
 
 class _Cargo:
@@ -35,6 +37,12 @@ def outcomes_of(
 
     workers = n_jobs or get_active_backend()[1] or -1
     left = set(range(count))
+    on_threads = getattr(get_active_backend(prefer="threads")[0], "uses_threads", False)
+    if workers == -1 and on_threads and count > _TRIAL and not watch.out_of_time():
+        started = time.perf_counter()
+        yield job(left.pop())
+        if time.perf_counter() - started < WORTH_A_THREAD:  # threads would only fight for the GIL
+            workers = 1
     with watch.sharing_blas(), watch.display(stage, count) as show:
         for attempt in range(1, _ATTEMPTS + 1):
             parallel = Parallel(workers, prefer="threads", return_as="generator_unordered")
