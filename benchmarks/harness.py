@@ -60,7 +60,7 @@ def _measure(case: Case, contestant: Contestant, seeds: range, memory: bool, pip
         if seed == seeds[0] and took >= _BUDGET / 3:  # the first call may have compiled or imported
             took, result = timed(contestant.run, data)
         seconds.append(took)
-        errors.append(contestant.errors(result, truth))
+        errors.append(float(contestant.errors(result, truth)))
     peak = peak_megabytes(contestant.run, data) if memory else None
     pipe.send((statistics.mean(seconds), statistics.mean(errors), peak))
 
