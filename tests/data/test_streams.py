@@ -83,3 +83,10 @@ def test_a_path_may_be_a_string(frame, tmp_path):
         dw.pc(str(other))
     with pytest.raises(TypeError, match="no such file"):
         dw.pc(str(tmp_path / "absent.parquet"))
+
+
+def test_a_folder_whose_files_differ_in_columns_is_refused(frame, tmp_path):
+    frame[["a", "b"]][:50].to_parquet(tmp_path / "first.parquet")
+    frame[["a", "b", "c"]][50:100].to_parquet(tmp_path / "second.parquet")
+    with pytest.raises(ValueError, match="only one of them has 'c'"):
+        dw.pc(tmp_path)

@@ -4,12 +4,14 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dagwright.data.covariance import Covariance
 from dagwright.data.names import listing, positions_of
+from dagwright.data.parquet import open_parquet
 from dagwright.numerics.moments import column_means, scatter_matrix
 from dagwright.runtime.jit import Array
 
@@ -151,10 +153,10 @@ def _merged(first: Summary, second: Summary) -> Summary:
 def _opened(data: Any) -> Any:
     if not _is_path(data):
         return data
-    import pyarrow.dataset
+    import pyarrow
 
     try:
-        return pyarrow.dataset.dataset(data, partitioning="hive")
+        return open_parquet(Path(data))
     except pyarrow.ArrowInvalid as error:
         raise ValueError(
             f"{os.fspath(data)!r} cannot be read as Parquet. For other files, use dw.io.read_table"
