@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dagwright.data.domains import context_codes
-from dagwright.data.streams import Totals
+from dagwright.data.streams import MAX_DOMAINS, Totals
 from dagwright.data.table import Table
 from dagwright.numerics.dependence import SINGULAR
 from dagwright.runtime.jit import Array, step
 
-MAX_CELLS = 2_000
 _MAX_STORED = 1 << 25  # sums of products; beyond this, each query reads the rows
 
 
@@ -38,10 +37,11 @@ def cells_of(table: Table, windows: bool) -> Cells:
     contexts = contexts[:, order]
     changes = np.flatnonzero((contexts[:, 1:] != contexts[:, :-1]).any(axis=0)) + 1
     start = np.concatenate([[0], changes, [table.n_rows]])
-    if len(start) - 1 > min(MAX_CELLS, table.n_rows / 2):
+    if len(start) - 1 > min(MAX_DOMAINS, table.n_rows / 2):
         raise ValueError(
-            f"env has {len(start) - 1} domains for {table.n_rows} rows; the limit is {MAX_CELLS}, "
-            "with two rows each on average. For a dose or a time, pass env_type='numeric'"
+            f"env has {len(start) - 1} domains for {table.n_rows} rows; the limit is "
+            f"{MAX_DOMAINS}, with two rows each on average. For a dose or a time, pass "
+            "env_type='numeric'"
         )
     columns = np.ones((d + 1, table.n_rows))
     columns[:d] = table.values[order, :d].T

@@ -19,7 +19,7 @@ MOST_LOADED = 1 << 25  # values: 256 MB
 _PIECE = 1 << 21
 _SAMPLED = 1 << 22  # values, over all domains
 _FEWEST_SAMPLED = 100  # rows of each domain
-_MOST_DOMAINS = 2_000
+MAX_DOMAINS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,8 +142,8 @@ def _summary_of(frame: Any, env: Sequence[str]) -> Summary:
 
 def _merged(first: Summary, second: Summary) -> Summary:
     both = first | {k: first[k].merged(t) if k in first else t for k, t in second.items()}
-    if len(both) > _MOST_DOMAINS:
-        raise ValueError(f"env has over {_MOST_DOMAINS} domains, which is the limit")
+    if len(both) > MAX_DOMAINS:
+        raise ValueError(f"env has over {MAX_DOMAINS} domains, which is the limit")
     return {
         key: totals.thinned(max(_FEWEST_SAMPLED, _SAMPLED // len(both) // len(totals.means)))
         for key, totals in both.items()

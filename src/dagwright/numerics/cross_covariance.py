@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from dagwright.numerics.orthonormal import dot
 from dagwright.numerics.tails import log_chi2_tail
 from dagwright.runtime.jit import Array, kernel, step
 
@@ -32,7 +33,7 @@ def log_p_uncorrelated(a: Array, b: Array, weights: Array, inflation: float) -> 
             for i in range(n):
                 scratch[i] = weights[w, i] * a[j, i]
             for k in range(len(b)):
-                statistic += _dot(scratch, b[k]) ** 2
+                statistic += dot(scratch, b[k]) ** 2
     squares = cubes = 1.0
     for side, features in enumerate((a, b, weights)):
         one, other = sizes[side - 1], sizes[side - 2]
@@ -41,7 +42,7 @@ def log_p_uncorrelated(a: Array, b: Array, weights: Array, inflation: float) -> 
             for i in range(n):
                 scratch[i] = features[j, i] * one[i] * other[i]
             for k in range(j + 1):
-                covariance[j, k] = covariance[k, j] = _dot(scratch, features[k]) / mean
+                covariance[j, k] = covariance[k, j] = dot(scratch, features[k]) / mean
         square, cube = _power_traces(covariance)
         squares, cubes = squares * square, cubes * cube
     excess = (statistic / (mean * inflation) - 1) / math.sqrt(2 * squares)
@@ -62,19 +63,11 @@ def _add_squares(features: Array, sizes: Array) -> None:
 
 
 @step
-def _dot(a: Array, b: Array) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
-@step
 def _power_traces(matrix: Array) -> tuple[float, float]:
     """The traces of a symmetric matrix's square and cube."""
     square = cube = 0.0
     for j in range(len(matrix)):
         for k in range(len(matrix)):
             square += matrix[j, k] * matrix[j, k]
-            cube += matrix[j, k] * _dot(matrix[j], matrix[k])
+            cube += matrix[j, k] * dot(matrix[j], matrix[k])
     return square, cube
