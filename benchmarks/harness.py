@@ -1,15 +1,16 @@
 """Runs contestants side by side on the same inputs, and prints a Markdown table."""
 
 import multiprocessing
+import re
 import statistics
 import time
 import tracemalloc
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-_BUDGET = 1.0  # seconds of repeats for one timing
+_BUDGET = 0.5  # seconds of repeats for one timing
 _SETTLE = 0.15  # lets the previous contestant's spinning BLAS threads fall asleep
 
 
@@ -19,7 +20,7 @@ class Contestant:
 
     name: str
     run: Callable[[Any], Any]
-    errors: Callable[[Any, Any], float]
+    errors: Callable[[Any, Any], float] = lambda result, truth: float("nan")
 
 
 @dataclass
@@ -31,15 +32,31 @@ class Case:
     contestants: list[Contestant]
 
 
+class Settings(NamedTuple):
+    seeds: range
+    memory: bool
+    patience: float
+    only: str
+
+    def wants(self, name: str) -> bool:
+        return bool(re.search(self.only, name))
+
+
+class Measured(NamedTuple):
+    seconds: float
+    errors: float
+    megabytes: float | None
+
+
 def timed(run: Callable[[Any], Any], data: Any) -> tuple[float, Any]:
     """The median time of repeated calls. A slow call is made once; warm it up beforehand."""
     time.sleep(_SETTLE)
     times: list[float] = []
-    while not times or (sum(times) < _BUDGET and len(times) < 25):
+    while not times or (sum(times) < _BUDGET and len(times) < 51):
         start = time.perf_counter()
         result = run(data)
         times.append(time.perf_counter() - start)
-    return statistics.median(times), result
+    return statistics.median_low(times), result
 
 
 def peak_megabytes(run: Callable[[Any], Any], data: Any) -> float:
@@ -51,41 +68,52 @@ def peak_megabytes(run: Callable[[Any], Any], data: Any) -> float:
     return peak / 1e6
 
 
-def _measure(case: Case, contestant: Contestant, seeds: range, memory: bool, pipe: Any) -> None:
+def _measure(case: Case, contestant: Contestant, settings: Settings, pipe: Any) -> None:
     warnings.simplefilter("ignore")
     seconds, errors = [], []
-    for seed in seeds:
+    for seed in settings.seeds:
         data, truth = case.make(seed)
+        pipe.send(None)
         took, result = timed(contestant.run, data)
-        if seed == seeds[0] and took >= _BUDGET / 3:  # the first call may have compiled or imported
+        if seed == settings.seeds[0] and took >= _BUDGET / 2:  # it may have compiled or imported
+            pipe.send(None)
             took, result = timed(contestant.run, data)
         seconds.append(took)
+        pipe.send(None)
         errors.append(float(contestant.errors(result, truth)))
-    peak = peak_megabytes(contestant.run, data) if memory else None
-    pipe.send((statistics.mean(seconds), statistics.mean(errors), peak))
+    peak = peak_megabytes(contestant.run, data) if settings.memory else None
+    pipe.send(Measured(statistics.mean(seconds), statistics.mean(errors), peak))
 
 
-def compare(cases: Iterable[Case], seeds: range, memory: bool, patience: float) -> None:
-    """Each contestant runs in a process of its own, which is stopped after `patience` seconds."""
-    print("| Case | Package | Seconds | Times ours | Errors | Peak MB |\n|---|---|--:|--:|--:|--:|")
+def measure(case: Case, contestant: Contestant, settings: Settings) -> Measured | str:
+    """In a process of its own. It has "stopped" if one call outlasts the patience, or "failed"."""
     context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    process = context.Process(target=_measure, args=(case, contestant, settings, sender))
+    process.start()
+    sender.close()
+    try:
+        receiver.recv()  # the data are ready
+        while receiver.poll(settings.patience):
+            if measured := receiver.recv():
+                return measured
+        return "stopped"
+    except EOFError:
+        return "failed"
+    finally:
+        process.kill()
+
+
+def compare(cases: Iterable[Case], settings: Settings) -> None:
+    print("| Case | Package | Seconds | Times ours | Errors | Peak MB |\n|---|---|--:|--:|--:|--:|")
     for case in cases:
         ours = None
-        for contestant in case.contestants:
-            receiver, sender = context.Pipe(duplex=False)
-            process = context.Process(
-                target=_measure, args=(case, contestant, seeds, memory, sender)
-            )
-            process.start()
-            sender.close()
-            try:
-                if not receiver.poll(patience):
-                    raise TimeoutError
-                seconds, errors, peak = receiver.recv()
-                ours = ours or seconds
-                cells = f"{seconds:.3g} | {seconds / ours:.1f} | {errors:.1f} | "
-                cells += "" if peak is None else f"{peak:.1f}"
-            except (EOFError, TimeoutError) as error:
-                cells = f"{'failed' if isinstance(error, EOFError) else 'stopped'} | | |"
-            process.kill()
+        for contestant in case.contestants if settings.wants(case.name) else ():
+            found = measure(case, contestant, settings)
+            if isinstance(found, str):
+                cells = f"{found} | | |"
+            else:
+                ours = ours or found.seconds
+                cells = f"{found.seconds:.3g} | {found.seconds / ours:.1f} | {found.errors:.1f} | "
+                cells += "" if found.megabytes is None else f"{found.megabytes:.1f}"
             print(f"| {case.name} | {contestant.name} | {cells} |", flush=True)

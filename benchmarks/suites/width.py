@@ -1,0 +1,98 @@
+"""Every method at its defaults, on tables of every shape, beside its fastest peer at its own.
+
+flopsearch has no default effort, and gets 20 restarts. Where no peer has the method, the nearest
+one stands in. Errors are the pairs wrongly joined or left apart, which every kind of graph has. Use
+`--patience 10`: a peer that is stopped gives a lower bound."""
+
+import contextlib
+import warnings
+from functools import cache, partial
+
+import numpy as np
+
+from benchmarks.harness import Case, Contestant, measure
+from benchmarks.peers import peers_of
+from benchmarks.shapes import HIDDEN, Shape, problem, solve
+from dagwright.methods import METHODS
+
+SHAPES = [
+    Shape(5, 100),
+    Shape(10, 500),
+    Shape(20, 1000, degree=4),
+    Shape(100),
+    Shape(500),
+    Shape(10, 1_000_000),
+    Shape(40, degree=12),
+    Shape(100, degree=4, hubs=True),
+    Shape(20, 10_000, domains=100),
+    Shape(10, 10_000, levels=30),
+    Shape(20, gaps=0.1),
+    Shape(20, tiers=4),
+]
+
+
+def adjacent(found):
+    """`[lag, a, b]`, from a result of ours or of a peer's."""
+    graph = getattr(found, "structure", found)
+    if hasattr(graph, "lags"):
+        links = [(k, a, b) for k in graph.lags for a, b, _ in graph.lag(k).oriented_edges()]
+    elif hasattr(graph, "links"):
+        links = [(lag, a, b) for a, lag, b, _ in graph.links()]
+    elif np.ndim(matrix := graph.to_numpy() if hasattr(graph, "to_numpy") else graph) == 3:
+        links = np.argwhere(matrix)[:, [0, 2, 1]].tolist()
+    else:
+        links = [(0, a, b) for a, b in np.argwhere(matrix).tolist()]
+    return {(lag, *(sorted(ends) if lag == 0 else ends)) for lag, *ends in links}
+
+
+def wrong_pairs(method, found, given):
+    truth = given.model.pag if method in HIDDEN else given.model.dag
+    return sum(max(ends) < given.data.shape[1] for _, *ends in adjacent(found) ^ adjacent(truth))
+
+
+def case_of(method, shape):
+    runs = {"dagwright": partial(solve, method), **peers_of(method, shape)}
+    contestants = [Contestant(*run, partial(wrong_pairs, method)) for run in runs.items()]
+    return Case(
+        f"{method} | {shape}", lambda seed: (problem(method, shape, seed),) * 2, contestants
+    )
+
+
+@cache
+def warm_up(method, tiny):
+    """Compile and import here, so that no child process spends its patience on that."""
+    case = case_of(method, tiny)
+    for contestant in case.contestants:
+        with contextlib.suppress(ValueError):
+            contestant.run(case.make(0)[0])
+
+
+def _beside(ours, peers, patience):
+    finished = {name: found for name, found in peers.items() if not isinstance(found, str)}
+    if finished:
+        name = min(finished, key=finished.get)
+        errors = f"{ours.errors:.1f} / {finished[name].errors:.1f}"
+        return f"{name} | {finished[name].seconds / ours.seconds:.1f} | {errors}"
+    if stopped := [name for name, found in peers.items() if found == "stopped"]:
+        return f"{stopped[0]} | over {patience / ours.seconds:.0f} | {ours.errors:.1f} /"
+    return f"{'refused' if peers else 'none'} | | {ours.errors:.1f} /"
+
+
+def sweep(settings):
+    warnings.simplefilter("ignore")
+    print("| Method | Table | Ours, ms | Peak MB | Peer | Times as fast | Errors, ours / peer |")
+    print("|---|---|--:|--:|---|--:|--:|")
+    for method in METHODS:
+        for shape in SHAPES:
+            if not shape.suits(method) or not settings.wants((case := case_of(method, shape)).name):
+                continue
+            warm_up(method, shape.tiny())
+            ours = measure(case, case.contestants[0], settings)
+            if isinstance(ours, str):
+                print(f"| {case.name} | {ours} | | | | |", flush=True)
+                continue
+            untraced = settings._replace(memory=False)
+            peers = {peer.name: measure(case, peer, untraced) for peer in case.contestants[1:]}
+            memory = "" if ours.megabytes is None else f"{ours.megabytes:.1f}"
+            beside = _beside(ours, peers, settings.patience)
+            print(f"| {case.name} | {ours.seconds * 1e3:.3g} | {memory} | {beside} |", flush=True)
