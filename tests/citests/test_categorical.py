@@ -7,7 +7,7 @@ from scipy import stats
 import dagwright as dw
 from dagwright.citests.choice import make_test
 from dagwright.citests.interface import Options
-from dagwright.data.table import as_table
+from dagwright.data.inputs import as_table
 from dagwright.numerics.lists import Lists
 from dagwright.runtime.watch import Watch
 from dagwright.search.inquiry import Inquiry

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from dagwright.data.basis import CURVES, expand
-from dagwright.data.table import as_table
+from dagwright.data.inputs import as_table
 
 
 def test_blocks_are_orthonormal_where_observed_and_span_what_they_stand_for():

@@ -5,7 +5,7 @@ import pytest
 import dagwright as dw
 from dagwright.data.checks import check_table, find_faults
 from dagwright.data.domains import with_contexts
-from dagwright.data.table import as_table
+from dagwright.data.inputs import as_table
 
 N = 120
 

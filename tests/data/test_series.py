@@ -7,8 +7,8 @@ from scipy.signal import lfilter
 import dagwright as dw
 from dagwright.data.autocorrelation import autocorrelations
 from dagwright.data.drift import Drift, find_drift, without
+from dagwright.data.inputs import as_table
 from dagwright.data.series import as_series
-from dagwright.data.table import as_table
 
 DAYS = pd.date_range("2020-01-01", periods=60)
 MONTHS = pd.date_range("2001-01-01", periods=60, freq="MS")
@@ -167,3 +167,14 @@ def test_an_index_named_as_a_time_is_sorted_by():
     values = np.random.default_rng(0).normal(size=(30, 2))
     newest_first = pd.DataFrame(values, pd.Index(range(1990, 2020), name="year"))[::-1]
     assert (as_series(newest_first).table.values == values).all()
+
+
+@pytest.mark.parametrize("period", [2, 7, 365.25, 9000, None])
+def test_a_faint_drift_is_found_in_a_long_series(period):
+    """It holds 2% of the variance, which is about the least that could make a false link."""
+    values, steps = autoregressive(40_000, 4, 0.5), np.arange(40_000)
+    assert not find_drift(as_series(values), Drift())
+    drift = steps if period is None else np.cos(2 * np.pi * steps / period)
+    values += 0.16 * (drift / drift.std())[:, None]
+    found = find_drift(as_series(values), Drift())
+    assert found.periods() == pytest.approx([period], 0.1) if period else found.degree

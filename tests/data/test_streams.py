@@ -7,7 +7,7 @@ import pytest
 
 import dagwright as dw
 from dagwright.cli import main
-from dagwright.data.table import as_table
+from dagwright.data.inputs import as_table
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import dagwright as dw
-from dagwright.data.table import as_table
+from dagwright.data.inputs import as_table
 
 NAN = np.nan
 COLUMNS = {

@@ -166,3 +166,30 @@ def test_domains_that_open_no_path_are_not_needed():
     assert dw.adjustment_set(dw.cdnod(data, "site"), "X", "Y") == []
     both = dw.cdnod(across_sites(1.5), "site")
     assert dw.adjustment_set(both, "Z", "Y") == ["W"]
+
+
+def experiments(targets):
+    """X -> M -> Y with a total effect of 1. Each experiment sets its target, far from normal."""
+    rng, parts = np.random.default_rng(0), []
+    for name, target in targets.items():
+        row = {}
+        for variable, cause, weight in (("X", "X", 0), ("M", "X", 2), ("Y", "M", 0.5)):
+            caused = 3 if variable == target else weight * row.get(cause, 0)
+            row[variable] = caused + rng.normal(size=3000) + len(parts)  # with a batch effect
+        parts.append(pd.DataFrame(row).assign(trial=name))
+    return pd.concat(parts, ignore_index=True)
+
+
+@pytest.mark.parametrize("cut", ["M", "Y", None])
+def test_experiments_neither_cut_nor_confound_an_effect(cut):
+    targets = {"control": None, "drug": "X", "knockout": cut}
+    data = experiments(targets)
+    result = dw.gies(data, "trial", {name: [t] if t else [] for name, t in targets.items()})
+    found = dw.effect(data, dw.StructureOutput.from_json(result.to_json()), "X", "Y")
+    assert found.estimate == pytest.approx(1, abs=0.05)
+    assert found.cases[0].n_rows == (6000 if cut else 9000)
+    if cut:
+        with pytest.raises(ValueError, match="each row's domain in 'trial'"):
+            dw.effect(data.drop(columns="trial"), result, "X", "Y")
+        with pytest.raises(ValueError, match="every row is from 'knockout'"):
+            dw.effect(data[data.trial == "knockout"], result, "X", "Y")

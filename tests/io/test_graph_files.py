@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dagwright as dw
-from dagwright.graph.structure import EDGE_TYPES
+from dagwright.graph.edges import EDGE_TYPES
 
 SUFFIXES = [".json", ".csv", ".txt", ".dagitty", ".dot", ".graphml"]
 DAG = dw.GraphStructure.from_edges(SPRINKLER, labels=[*"ABCDE", "alone"])

@@ -7,6 +7,7 @@ import pytest
 from cases import SPRINKLER, real_data, simulated, sprinkler_data
 
 import dagwright as dw
+from dagwright.numerics.imputation import covariance_with_gaps
 from dagwright.numerics.lists import Lists
 from dagwright.search import climber
 from dagwright.search.crossover import Dag, crossed
@@ -294,3 +295,27 @@ def test_many_gaps_do_not_empty_the_graph():
     gappy = np.where(np.random.default_rng(0).random(data.shape) < 0.4, np.nan, data)
     whole, found = (dw.boss(rows).structure.marks > 0 for rows in (data, gappy))
     assert (found & whole).sum() >= max(0.3 * whole.sum(), 0.9 * found.sum())
+
+
+def test_most_values_may_be_missing():
+    model = dw.simulate.linear(dw.simulate.random_dag(12, 2, seed=11), 500, seed=11)
+    data = np.where(np.random.default_rng(11).random((500, 12)) < 0.6, np.nan, model.data)
+    with pytest.warns(dw.SampleSizeWarning, match="both columns of a typical pair"):
+        out = dw.boss(data)
+    assert dw.metrics.adjacency_recall(out, model.dag) > 0.5
+    assert dw.metrics.adjacency_precision(out, model.dag) > 0.8
+
+
+def test_columns_that_never_meet_are_named():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 3)), columns=list("abc"))
+    data.loc[:199, "a"] = data.loc[200:, "c"] = np.nan
+    with pytest.warns(dw.SampleSizeWarning, match="1 pair, such as 'a', 'c'"):
+        assert dw.discover(data).structure.n_edges == 0
+
+
+def test_time_limit_stops_the_fit_of_missing_values():
+    values = np.random.default_rng(0).normal(size=(200, 5)).cumsum(axis=1)
+    values[::2, 1], asked = np.nan, []
+    covariance_with_gaps(values, lambda: asked.append(1) or True)
+    assert len(asked) == 1
+    assert dw.boss(values, time_limit=1e-9).metadata["cut_short"]

@@ -8,7 +8,7 @@ from cases import simulated
 from naive import ARROW, TAIL
 
 import dagwright as dw
-from dagwright.data.table import as_table
+from dagwright.data.inputs import as_table
 from dagwright.graph.draft import Draft
 from dagwright.runtime.watch import Watch
 from dagwright.scores.choice import make_score

@@ -8,7 +8,7 @@ from cases import SPRINKLER, sprinkler_data
 from matplotlib.patches import Circle, FancyBboxPatch, PathPatch, Polygon
 
 import dagwright as dw
-from dagwright.graph.structure import EDGE_TYPES
+from dagwright.graph.edges import EDGE_TYPES
 from dagwright.result.evidence import Evidence
 
 DAG = dw.GraphStructure.from_edges(SPRINKLER)

@@ -4,11 +4,15 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import numba
 import pytest
+from numba.extending import overload
 
 import dagwright
+from dagwright.runtime import clock
 
 CALLEE = """
 from dagwright.runtime.jit import step
@@ -62,6 +66,22 @@ def test_code_is_compiled_once_and_never_swapped_or_stale(start, tmp_path):
 def test_it_runs_where_nothing_can_be_written(start, tmp_path):
     (tmp_path / "cache").write_text("a file in the folder's place")
     assert outcome(start(1)) == ("2", True)
+
+
+def test_compiling_does_not_count_against_a_time_limit():
+    def stall():
+        pass
+
+    @overload(stall)
+    def _():
+        seen.append(clock.now())
+        time.sleep(0.01)
+        seen.append(clock.now())
+        return lambda: 1
+
+    seen = []
+    assert numba.njit(lambda: stall())() == 1
+    assert seen[0] == seen[1] < clock.now()
 
 
 def test_importing_the_package_loads_neither_numba_nor_pandas():

@@ -8,7 +8,7 @@ from scipy.special import gammaln
 
 import dagwright as dw
 from dagwright.data.basis import expand
-from dagwright.data.table import as_table
+from dagwright.data.inputs import as_table
 from dagwright.numerics.imputation import covariance_with_gaps
 from dagwright.numerics.lists import Lists
 from dagwright.scores.choice import make_score

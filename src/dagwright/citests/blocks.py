@@ -9,13 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dagwright.citests.contexts import ChangeFindingTest
-from dagwright.citests.domain_moments import combined
 from dagwright.citests.interface import Batch, IndependenceTest, Options, Query, measure, workspace
 from dagwright.data.basis import CURVES, expand
 from dagwright.data.table import Table
 from dagwright.numerics.null_moments import pearson_variance
 from dagwright.numerics.orthonormal import dot
-from dagwright.numerics.tails import log_beta_head
+from dagwright.numerics.tails import combined, log_beta_head
 from dagwright.runtime.jit import Array, specialise, step
 
 _TESTED_CURVES = 4  # a given variable needs a close fit; one under test needs few parameters

@@ -13,11 +13,10 @@ from dagwright.citests.interface import Batch, IndependenceTest, Options, Query,
 from dagwright.data.table import Table
 from dagwright.numerics.contingency import Crosstabs, Totals, add_table, log_p_of_tables
 from dagwright.numerics.counts import Strata, new_strata, split_into
+from dagwright.numerics.level_bits import PACKED_LEVELS, count_shared, intersect, packed_levels
 from dagwright.numerics.null_moments import log_counts
-from dagwright.runtime.jit import Array, kernel, specialise, step
-from dagwright.runtime.popcount import popcount
+from dagwright.runtime.jit import Array, specialise, step
 
-_PACKED_LEVELS = 32  # a column with more has no bits
 _PACKED_CELLS = 1_000  # beyond this many to count, one pass over the rows is cheaper
 _MOST_MASKS, _MOST_MASK_WORDS = 512, 1 << 22
 _SPARE_SLOTS, _SPARE_ROWS = 64, 1 << 20
@@ -69,16 +68,11 @@ def gsq(table: Table, options: Options) -> IndependenceTest:
 
 def categories_of(table: Table, options: Options, pearson: bool = False) -> Categories:
     levels, n = table.n_levels, table.n_rows
-    packed = np.where(levels <= _PACKED_LEVELS, levels, 0)
-    first_bits = np.where(packed > 0, packed.cumsum() - packed, -1)
-    bits = np.zeros((packed.sum(), (n + 63) // 64), np.int64)
-    _pack(table.codes, packed, first_bits, bits)
     return Categories(
         table.codes,
         np.maximum(levels, 1),
         np.isnan(table.means),
-        bits,
-        first_bits,
+        *packed_levels(table.codes, levels),
         np.empty(0) if pearson else log_counts(n),
         table.n_variables,
         _most_cells(table, options),
@@ -93,24 +87,12 @@ def _most_cells(table: Table, options: Options) -> Array:
     return most
 
 
-@kernel
-def _pack(codes: Array, levels: Array, first_bits: Array, bits: Array) -> None:
-    for column in range(len(codes)):
-        for word in range(bits.shape[1]):
-            part = codes[column, 64 * word : 64 * word + 64]
-            for level in range(levels[column]):
-                packed = np.int64(0)
-                for bit in range(len(part)):
-                    packed |= np.int64(part[bit] == level) << bit
-                bits[first_bits[column] + level, word] = packed
-
-
 @specialise(workspace, Categories, allocates=True)
 def _workspace(core: Categories, width: int, depth: int) -> Counting:
     n, words, most = core.codes.shape[1], core.bits.shape[1], 1
     for levels in core.levels:
         most = max(most, levels)
-    n_masks = min(_MOST_MASKS, _MOST_MASK_WORDS // words) + _PACKED_LEVELS
+    n_masks = min(_MOST_MASKS, _MOST_MASK_WORDS // words) + PACKED_LEVELS
     n_slots = depth + 4 + min(_SPARE_SLOTS, _SPARE_ROWS // n)
     slots = np.zeros((3, n_slots + 1), np.int64)
     slots[1, 0] = slots[2, 0] = 1
@@ -198,15 +180,11 @@ def mask_strata(core: Categories, work: Counting, x: int, size: int) -> int:
             return 0
         count = 0
         for parent in range(parents):
-            if count + _PACKED_LEVELS >= len(target):
+            if count + PACKED_LEVELS >= len(target):
                 return 0
             for level in range(core.levels[column]):
-                first, second = source[parent], core.bits[core.first_bits[column] + level]
-                both, rows = target[count], 0
-                for word in range(len(both)):
-                    shared = first[word] & second[word]
-                    both[word] = shared
-                    rows += popcount(shared)
+                of_level = core.bits[core.first_bits[column] + level]
+                rows = intersect(source[parent], of_level, target[count])
                 work.mask_rows[count], work.mask_parents[count] = rows, parent
                 count += rows > 0
     work.mask_parents[count] = -1
@@ -241,9 +219,7 @@ def _count_bits(core: Categories, work: Counting, y: int, masks: Array) -> Total
         for j in range(levels):
             shared = left
             if left and j < counted:
-                shared, of_level = 0, core.bits[core.first_bits[y] + j]
-                for word in range(len(mask)):
-                    shared += popcount(mask[word] & of_level[word])
+                shared = count_shared(mask, core.bits[core.first_bits[y] + j])
             work.tabs.cells[present * levels + j] = shared
             left -= shared
         present += 1

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from dagwright.citests.interface import IndependenceTest, Options
 from dagwright.citests.oracle import Oracle
 from dagwright.citests.user import UserFunction, UserTest
 from dagwright.data.checks import check_table
-from dagwright.data.kinds import categories, check_levels, warn_of_codes
+from dagwright.data.kinds import Reads, categories, check_levels, typed_for
 from dagwright.data.table import Table
 from dagwright.data.warnings import DataTypeWarning, warn_once
 
@@ -19,7 +19,7 @@ class Entry(NamedTuple):
     """`dagwright.citests.<module>.<name>(table, options)` builds the test."""
 
     module: str
-    reads: Literal["continuous", "categorical", "mixed"]
+    reads: Reads
     linear: bool = True  # whether it inverts a covariance matrix
 
 
@@ -61,16 +61,10 @@ def make_test(
         test, name = UserTest(expand(table), choice), getattr(choice, "__name__", "callable")
     else:
         name = choice or _default_test(table)
-        if name not in TESTS:
-            raise ValueError(f"indep_test must be one of {list(TESTS)} or a function; got {name!r}")
-        entry = TESTS[name]
-        table = _typed_for(table, name)
-        check_table(table, linear=entry.linear, independent=independent)
-        if entry.reads != "continuous":
-            check_levels(table)
-        build = getattr(import_module(f"dagwright.citests.{entry.module}"), name)
-        test = build(expand(table), options)
-        if entry.reads == "mixed":
+        table = _checked_for(table, name, independent)
+        module = import_module(f"dagwright.citests.{TESTS[name].module}")
+        test = getattr(module, name)(expand(table), options)
+        if TESTS[name].reads == "mixed":
             test.metadata["categorical"] = [table.names[c] for c in categories(table)]
     test.metadata["indep_test"] = name
     return test
@@ -83,22 +77,20 @@ def _default_test(table: Table) -> str:
     )
 
 
-def _typed_for(table: Table, name: str) -> Table:
-    reads, declared = TESTS[name].reads, categories(table)
+def _checked_for(table: Table, name: str, independent: bool) -> Table:
+    if name not in TESTS:
+        raise ValueError(f"indep_test must be one of {list(TESTS)} or a function; got {name!r}")
     if table.covariance and name not in _NEED_NO_ROWS:
         raise ValueError(
             f"{name!r} needs the rows of the data; with a covariance matrix, indep_test must be "
             f"one of {list(_NEED_NO_ROWS)}"
         )
-    if reads == "categorical":
-        return table.with_categories(range(table.n_columns))
-    if reads == "continuous" and declared:
-        raise ValueError(
-            f"{name!r} tests continuous data, but these columns are categorical: "
-            f"{table.listing(declared)}. Use indep_test='cond_gauss', or drop them"
-        )
+    _, reads, linear = TESTS[name]
     if reads == "mixed" and not table.levels and name != "basis":
         message = f"{name!r} found no categorical column, and so tests linear-Gaussian dependence."
         warn_once(f"{message} Name such columns in categorical=.", DataTypeWarning)
-    warn_of_codes(table, name)
+    table = typed_for(table, name, reads, "indep_test='cond_gauss'")
+    check_table(table, linear=linear, independent=independent)
+    if reads != "continuous":
+        check_levels(table)
     return table

@@ -21,18 +21,19 @@ from dagwright.citests.categorical import (
     stratify,
     stratify_given,
 )
-from dagwright.citests.domain_gaussian import (
-    DomainModel,
+from dagwright.citests.domain_moments import Cells
+from dagwright.citests.interface import Batch, IndependenceTest, Options, measure, workspace
+from dagwright.citests.regressions import (
+    Model,
     Scratch,
     add_change,
     enough_rows,
     log_p_change,
     log_p_dependence,
 )
-from dagwright.citests.domain_moments import Cells, combined
-from dagwright.citests.interface import Batch, IndependenceTest, Options, measure, workspace
-from dagwright.data.domains import context_codes
+from dagwright.data.cells import context_codes
 from dagwright.data.table import Table
+from dagwright.numerics.tails import combined
 from dagwright.runtime.jit import Array, specialise, step
 
 
@@ -63,7 +64,7 @@ class ConditionalGaussianTest(IndependenceTest):
             categories.codes[table.n_variables :] = windows = context_codes(table)
             categories.levels[table.n_variables :] = windows.max(axis=1) + 1
         numbers, nothing = np.zeros((table.n_columns, table.n_rows)), np.empty((0, 0))
-        numbers[~is_category] = Table(table.values[:, ~is_category]).standardized().T
+        numbers[~is_category] = table.numbers.standardized().T
         products = numbers @ numbers.T if table.is_complete else nothing
         no_codes = nothing.astype(np.int64)
         cells = Cells(nothing, nothing > 0, np.empty((0, 0, 0)), no_codes.ravel(), no_codes, 0, 0)
@@ -84,14 +85,23 @@ def _workspace(core: Mixed, width: int, depth: int) -> Gathered:
     for i in range(n + used):
         groups[0, i], groups[1, i], weights[min(i, n - 1)] = i, 0, 1.0
     sums = np.empty((int(min(n, float(most) ** (depth + 1))) + 3, used, used))
-    each = groups[0]
+    each, residuals, spreads = groups[0], np.empty(n), np.empty((most, 2))
     return Gathered(
         counting,
         np.empty(used, np.int64),
         np.empty((used, n)),
         np.zeros(used, np.int64),
         Scratch(
-            each, groups, groups, each, sums, weights, np.empty(n), np.empty(used), np.empty(5)
+            each,
+            groups,
+            groups,
+            each,
+            sums,
+            weights,
+            residuals,
+            np.empty(used),
+            np.empty(5),
+            spreads,
         ),
         new_fits(n, most, depth),
     )
@@ -209,10 +219,10 @@ def _sum_products(core: Mixed, work: Gathered, slot: int, used: int, start: Arra
 
 
 @step
-def _model(core: Mixed, values: Array, start: Array) -> DomainModel:
+def _model(core: Mixed, values: Array, start: Array) -> Model:
     cells = core.cells
     cells = Cells(values, cells.observed, cells.sums, start, cells.codes, 0, 0)
-    return DomainModel(cells, False, core.mean_only)
+    return Model(cells, False, core.mean_only)
 
 
 @step
@@ -236,6 +246,7 @@ def _log_p_levels(core: Mixed, work: Gathered, used: int, strata: Array, groups:
                 whole.residuals,
                 whole.coefficients,
                 whole.change,
+                whole.spreads,
             )
             add_change(
                 _model(core, work.values, groups[first : last + 1]), part, used, 0, last - first

@@ -13,58 +13,52 @@ import numpy as np
 
 from dagwright.citests.domain_moments import (
     Cells,
-    add_sums,
     cells_of,
-    combined,
-    looks_stable,
     mark_rows,
-    regress_out,
     split_groups,
     sum_products,
 )
 from dagwright.citests.interface import Batch, IndependenceTest, Query, measure, workspace
+from dagwright.citests.partial_correlation import Correlations
+from dagwright.citests.regressions import (
+    Model,
+    Scratch,
+    dependence,
+    enough_rows,
+    log_p_context,
+    log_p_dependence,
+)
 from dagwright.data.table import Table
-from dagwright.numerics.dependence import SINGULAR
-from dagwright.numerics.tails import log_beta_head, log_chi2_tail, log_normal_tails
-from dagwright.runtime.jit import Array, kernel, specialise, step
+from dagwright.numerics.moments import correlation_of
+from dagwright.numerics.tails import combined, log_beta_head, log_normal_tails
+from dagwright.runtime.jit import Array, specialise, step, widened
 
-_OWN_FIT = 8  # spare rows that a group needs for slopes of its own; smaller groups share theirs
-_BEYOND_DOUBT = 140.0  # a chi-square excess past which no evidence is worth a pass over the rows
 _CLEAR = -25.0  # a log p below any alpha in use
 _SHARE_FOR_CANCELLING = 0.02  # of the level
-_MEANS, _MEAN_FREEDOM, _SLOPES, _SLOPE_FREEDOM, _SPREADS = range(5)
 
 
-class DomainModel(NamedTuple):
-    cells: Cells
-    student: bool
-    mean_only: bool
+class Domains(NamedTuple):
+    model: Model
+    pooled: Correlations  # of all domains together; its matrix is empty with gaps
+    stable: Array  # the pairs whose correlation is much the same in every cell
 
 
-class Scratch(NamedTuple):
-    columns: Array  # the constant, the given variables, then the one or two under test
-    strata: Array  # [0]: each cell's stratum of the given contexts
-    groups: Array  # [0]: each cell's group, which is a stratum split by the tested context
-    table: Array
-    sums: Array  # by group; the last three are accumulators
-    weights: Array
-    residuals: Array
-    coefficients: Array
-    change: Array  # the totals of `add_change`
+class Work(NamedTuple):
+    scratch: Scratch
+    pooled: Array
 
 
 class DomainGaussianTest(IndependenceTest):
     def __init__(self, table: Table, student: bool, mean_only: bool) -> None:
         super().__init__(table)
-        cells = cells_of(table, windows=not mean_only)
-        self.core = DomainModel(cells, student, mean_only)
+        cells, total, stable = cells_of(table, windows=not mean_only)
+        pooled = _pooled(total, table.n_columns)
+        self.core = Domains(Model(cells, student, mean_only), pooled, stable)
         self.max_size = table.n_rows - 3
-        self.seconds = 5e-7 + table.n_rows * (1e-10 if len(cells.sums) else 3e-9)
+        self.seconds = 3e-7 + table.n_rows * (1e-10 if len(cells.sums) else 3e-9)
 
     def may_vary(self, pairs: Array) -> Array:
-        varying = np.empty(len(pairs), bool)
-        _mark_varying(self.core.cells, pairs, varying)
-        return varying
+        return ~self.core.stable[pairs[:, 0], pairs[:, 1]]
 
     def statistic(self, query: Query) -> float:
         """With gaps alone, z or t as on complete data. With domains, -2 log p."""
@@ -73,37 +67,89 @@ class DomainGaussianTest(IndependenceTest):
         if self.table.contexts:
             return query.strength
         log_tail, freedom = -query.strength / 2 - math.log(2), query.rows - len(query.given) - 2
-        return -(stdtrit(freedom, math.exp(log_tail)) if self.core.student else ndtri_exp(log_tail))
+        if self.core.model.student:
+            return -stdtrit(freedom, math.exp(log_tail))
+        return -ndtri_exp(log_tail)
 
 
-@kernel
-def _mark_varying(cells: Cells, pairs: Array, varying: Array) -> None:
-    for row in range(len(pairs)):
-        varying[row] = not looks_stable(cells, pairs[row, 0], pairs[row, 1])
+def _pooled(total: Array, n_columns: int) -> Correlations:
+    """From the sums of products of all rows. A categorical context correlates with nothing."""
+    if not len(total):
+        return Correlations(total, 0)
+    n, sums, matrix = total[-1, -1], total[-1, :-1], np.eye(n_columns)
+    numbers = matrix[: len(sums), : len(sums)]
+    np.subtract(total[:-1, :-1], np.outer(sums, sums / n), out=numbers)
+    correlation_of(numbers)
+    return Correlations(matrix, round(n))
 
 
-@specialise(workspace, DomainModel, allocates=True)
-def _workspace(core: DomainModel, width: int, depth: int) -> Scratch:
-    n_cells, n = len(core.cells.start) - 1, core.cells.columns.shape[1]
-    return Scratch(
+@specialise(workspace, Domains, allocates=True)
+def _workspace(core: Domains, width: int, depth: int) -> Work:
+    cells = core.model.cells
+    n_cells, n = len(cells.start) - 1, cells.columns.shape[1]
+    scratch = Scratch(
         np.zeros(depth + 3, np.int64),
         np.zeros((2, n_cells), np.int64),
         np.zeros((2, n_cells), np.int64),
-        np.zeros(n_cells * n_cells, np.int64),
+        np.zeros(n_cells * (n_cells if len(cells.codes) > 1 else 1), np.int64),
         np.empty((n_cells + 3, depth + 3, depth + 3)),
-        np.empty(n),
+        np.empty(n) if len(cells.observed) else cells.columns[cells.constant],
         np.empty(n),
         np.empty(depth + 3),
         np.empty(5),
+        np.empty((n_cells, 2)),
     )
+    return Work(scratch, workspace(core.pooled, width, depth))
 
 
-@specialise(measure, DomainModel)
+@specialise(measure, Domains)
 def _measure(
-    core: DomainModel, work: Scratch, batch: Batch, width: int, size: int, count: int, kept: int
+    core: Domains, both: Work, batch: Batch, width: int, size: int, count: int, kept: int
 ) -> None:
-    cells, n_cells = core.cells, len(core.cells.start) - 1
-    for cell in range(n_cells):
+    """Most queries involve no context, and the pooled partial correlation answers them."""
+    model, work, cells = core.model, both.scratch, core.model.cells
+    freedom = core.pooled.n - 2.0 - size
+    is_pooled = freedom > 1
+    if core.pooled.n:
+        measure(core.pooled, both.pooled, batch, width, size, count, kept)
+    for k in range(size):
+        is_pooled &= batch.variables[batch.given[k]] < cells.first_context
+    given, n_strata = widened(0), widened(0)
+    for t in range(count):
+        x, y = batch.variables[0], batch.variables[batch.targets[t]]
+        x, y = min(x, y), max(x, y)
+        if x >= cells.first_context:
+            batch.strengths[t] = math.inf
+            continue
+        is_stable = y < cells.first_context and (model.mean_only or core.stable[x, y])
+        if is_pooled and y < cells.first_context:
+            log_p = _log_p_pooled(batch.strengths[t], freedom, model.student)
+            if is_stable or log_p < _CLEAR:
+                batch.strengths[t] = -2 * log_p
+                continue
+        if not given:
+            given, n_strata = _condition(cells, work, batch, size)
+        used = given + 1 + (y < cells.constant)
+        work.columns[given], work.columns[used - 1] = y, x
+        if len(cells.observed):
+            mark_rows(cells, work.columns, used, work.weights)
+        log_p = _log_p(model, work, y, used, n_strata, is_stable, size, batch.rows_read)
+        batch.strengths[t] = -2 * log_p
+
+
+@step
+def _log_p_pooled(t_squared: float, freedom: float, student: bool) -> float:
+    if t_squared == math.inf:
+        return -math.inf
+    if student:
+        return log_beta_head(freedom / (freedom + t_squared), freedom / 2, 0.5)
+    return log_normal_tails(math.sqrt(freedom - 1) * math.asinh(math.sqrt(t_squared / freedom)))
+
+
+@step
+def _condition(cells: Cells, work: Scratch, batch: Batch, size: int) -> tuple[int, int]:
+    """List the constant and the given numbers, and form the strata. Returns how many of each."""
+    for cell in range(len(cells.start) - 1):
         work.strata[0, cell] = 0
     work.columns[0], given, n_strata = cells.constant, 1, 1
     for k in range(size):
@@ -113,32 +159,21 @@ def _measure(
             given += 1
         if variable >= cells.first_context:
             n_strata = split_groups(cells, variable - cells.first_context, work.strata, work.table)
-    for t in range(count):
-        x, y = batch.variables[0], batch.variables[batch.targets[t]]
-        x, y = min(x, y), max(x, y)
-        if x >= cells.first_context:
-            batch.strengths[t] = math.inf
-            continue
-        used = given + 1 + (y < cells.constant)
-        work.columns[given], work.columns[used - 1] = y, x
-        if kept < 0 or len(cells.observed):
-            mark_rows(cells, work.columns, used, work.weights)
-            kept = 0
-        batch.strengths[t] = -2 * _log_p(core, work, x, y, used, n_strata, size, batch.rows_read)
+    return given, n_strata
 
 
 @step
 def _log_p(
-    core: DomainModel,
+    core: Model,
     work: Scratch,
-    x: int,
     y: int,
     used: int,
     n_strata: int,
+    is_stable: bool,
     size: int,
     rows_read: Array,
 ) -> float:
-    """`x` is a variable. A numeric context `y` is tested as a number, and then by its windows."""
+    """Of a variable and `y`. A numeric context is tested as a number, and then by its windows."""
     cells, groups, n_cells = core.cells, work.groups, len(core.cells.start) - 1
     is_number, is_context = y < cells.constant, y >= cells.first_context
     for cell in range(n_cells):
@@ -153,7 +188,7 @@ def _log_p(
         log_p = log_p_dependence(core, work, used, n_groups)
         if is_context:
             n_groups = split_groups(cells, y - cells.first_context, groups, work.table)
-        elif core.mean_only or n_strata == n_cells or log_p < _CLEAR or looks_stable(cells, x, y):
+        elif is_stable or n_strata == n_cells or log_p < _CLEAR:
             return log_p
         else:
             n_groups = n_cells
@@ -161,191 +196,9 @@ def _log_p(
                 groups[0, cell] = cell
         sum_products(cells, work.columns, used, work.weights, groups[0], n_groups, work.sums)
     if not is_context:  # effects of opposite sign can cancel when their domains are pooled
-        differing = _dependence(core, work, used, n_groups)[1] - math.log(_SHARE_FOR_CANCELLING)
+        differing = dependence(core, work, used, n_groups)[1] - math.log(_SHARE_FOR_CANCELLING)
         return differing if differing < log_p else log_p
-    change = _log_p_context(core, work, used, n_strata, n_groups)
+    change = log_p_context(core, work, used, n_strata, n_groups)
     if not is_number:
         return change
     return combined(log_p, change, 0.5) if change > -math.inf else log_p
-
-
-@step
-def enough_rows(work: Scratch, used: int, n_groups: int, size: int, rows_read: Array) -> bool:
-    """Whether test-wise deletion has left enough rows, with no column constant on them."""
-    sums, total = work.sums, len(work.sums) - 1
-    for group in range(n_groups):
-        add_sums(sums, total, group, 0, used, group)
-    rows = sums[total, 0, 0]
-    rows_read[int(rows)] += 1
-    for i in range(1, used):
-        if not sums[total, i, i] - sums[total, i, 0] ** 2 / rows > SINGULAR * rows:
-            return False
-    return rows >= size + 3
-
-
-@step
-def log_p_dependence(core: DomainModel, work: Scratch, used: int, n_strata: int) -> float:
-    common, differing = _dependence(core, work, used, n_strata)
-    return common if math.isnan(differing) else combined(common, differing, 0.8)
-
-
-@step
-def _dependence(core: DomainModel, work: Scratch, used: int, n_strata: int) -> tuple[float, float]:
-    """Two log p-values from Fisher's z in each stratum: their weighted sum finds a shared
-    dependence, and their scatter round it, if there are several, one that changes."""
-    sums, shared = work.sums, len(work.sums) - 1
-    x, y = used - 2, used - 1
-    shared_rows = weighted = squares = total_freedom = 0.0
-    fitted, determined, log_p = 0, False, 0.0
-    for stratum in range(n_strata + 1):
-        if stratum < n_strata:
-            group, rows = stratum, sums[stratum, 0, 0] - 1
-            regress_out(sums, group, 0, 1, used, 1.0)
-            if n_strata > 1 and (core.mean_only or rows - x < _OWN_FIT):
-                add_sums(sums, shared, group, 1, used, shared_rows)
-                shared_rows += max(rows, 0.0)
-                continue
-        else:
-            group, rows = shared, shared_rows
-        freedom = rows - regress_out(sums, group, 1, x, used, rows) - 1 if rows > 1 else 0.0
-        if freedom < 1:
-            continue
-        if not min(sums[group, x, x], sums[group, y, y]) > SINGULAR * rows:
-            determined = True
-            continue
-        r = sums[group, y, x] / math.sqrt(sums[group, x, x] * sums[group, y, y])
-        r = max(-1 + 1e-16, min(1 - 1e-16, r))
-        z = math.atanh(r)
-        weighted += (freedom - 1) * z
-        squares += (freedom - 1) * z * z
-        total_freedom += freedom - 1
-        fitted += 1
-        if core.student:
-            log_p = log_beta_head(1 - r * r, freedom / 2, 0.5)
-    if total_freedom == 0:
-        return -math.inf if determined else log_p, math.nan
-    common = weighted / math.sqrt(total_freedom)
-    if fitted == 1:
-        return log_p if core.student else log_normal_tails(common), math.nan
-    return log_normal_tails(common), log_chi2_tail(squares - common * common, fitted - 1.0)
-
-
-@step
-def _log_p_context(
-    core: DomainModel, work: Scratch, used: int, n_strata: int, n_groups: int
-) -> float:
-    stratum_of = work.groups[1]
-    for cell in range(len(stratum_of)):
-        stratum_of[work.groups[0, cell]] = work.strata[0, cell]
-    for i in range(len(work.change)):
-        work.change[i] = 0.0
-    for stratum in range(n_strata):
-        add_change(core, work, used, stratum, n_groups)
-    return log_p_change(work.change, core.mean_only)
-
-
-@step
-def add_change(core: DomainModel, work: Scratch, used: int, stratum: int, n_groups: int) -> None:
-    """Three nested regressions in one stratum: one for all, an intercept for each group, and
-    slopes for each group too. Their likelihood ratios add up over the strata."""
-    sums, change, y = work.sums, work.change, used - 1
-    pooled, within, shared = len(sums) - 1, len(sums) - 2, len(sums) - 3
-    rows = groups = shared_rows = apart = apart_rank = 0.0
-    for group in range(n_groups):
-        size = sums[group, 0, 0]
-        if work.groups[1, group] != stratum or size == 0:
-            continue
-        add_sums(sums, pooled, group, 0, used, rows)
-        regress_out(sums, group, 0, 1, used, 1.0)
-        add_sums(sums, within, group, 1, used, rows)
-        rows += size
-        groups += 1
-        if size - used < _OWN_FIT:
-            add_sums(sums, shared, group, 1, used, shared_rows)
-            shared_rows += size
-        else:
-            apart_rank += regress_out(sums, group, 1, y, used, size)
-            apart += sums[group, y, y]
-    if groups < 2:
-        return
-    if shared_rows:
-        apart_rank += regress_out(sums, shared, 1, y, used, shared_rows)
-        apart += sums[shared, y, y]
-    pooled_rank = regress_out(sums, pooled, 0, y, used, rows)
-    rank = groups + regress_out(sums, within, 1, y, used, rows)
-    floor = SINGULAR * rows
-    if sums[pooled, y, y] <= floor or rank >= rows or rank <= pooled_rank:
-        return
-    middle = max(sums[within, y, y], floor)
-    change[_MEANS] += likelihood_ratio(sums[pooled, y, y] / middle, rows - rank, rank - pooled_rank)
-    change[_MEAN_FREEDOM] += rank - pooled_rank
-    if rank < groups + apart_rank < rows:
-        extra = groups + apart_rank - rank
-        change[_SLOPES] += likelihood_ratio(middle / max(apart, floor), rows - rank - extra, extra)
-        change[_SLOPE_FREEDOM] += extra
-    if not core.mean_only and change[_MEANS] < _BEYOND_DOUBT + 3 * change[_MEAN_FREEDOM]:
-        change[_SPREADS] += _spread_statistic(core.cells, work, used, stratum, n_groups)
-
-
-@step
-def log_p_change(change: Array, mean_only: bool) -> float:
-    mean_freedom, slope_freedom = change[_MEAN_FREEDOM], change[_SLOPE_FREEDOM]
-    if mean_freedom == 0:
-        return -math.inf
-    log_p = log_chi2_tail(change[_MEANS], mean_freedom)
-    if mean_only:
-        return log_p
-    other = log_chi2_tail(change[_SPREADS], mean_freedom)
-    if slope_freedom:
-        other = combined(other, log_chi2_tail(change[_SLOPES], slope_freedom), 0.5)
-    return combined(log_p, other, 0.5)
-
-
-@step
-def likelihood_ratio(ratio: float, left: float, extra: float) -> float:
-    """With Bartlett's correction, which makes chi-square match the exact F in small samples."""
-    return max(left + extra / 2 - 1, 0.5) * math.log(max(ratio, 1.0))
-
-
-@step
-def _spread_statistic(cells: Cells, work: Scratch, used: int, stratum: int, n_groups: int) -> float:
-    """Levene's test on the pooled regression's absolute residuals.
-
-    It has to read the rows: a test on variances alone loses its level under heavy tails.
-    """
-    sums, pooled, coefficients = work.sums, len(work.sums) - 1, work.coefficients
-    coefficients[used - 1] = 1.0
-    for k in range(used - 2, -1, -1):
-        coefficients[k] = 0.0
-        for i in range(k + 1, used):
-            coefficients[k] -= sums[pooled, i, k] * coefficients[i]
-    start, n_cells, cell = cells.start, len(cells.start) - 1, 0
-    while cell < n_cells:  # neighbouring cells of the stratum share a pass: short loops are slow
-        first = start[cell]
-        while cell < n_cells and work.groups[1, work.groups[0, cell]] == stratum:
-            cell += 1
-        residuals, last = work.residuals[first : start[cell]], start[cell]
-        for row in range(last - first):
-            residuals[row] = coefficients[0]
-        for k in range(1, used):
-            column, coefficient = cells.columns[work.columns[k], first:last], coefficients[k]
-            for row in range(last - first):
-                residuals[row] += coefficient * column[row]
-        cell += 1
-    between = total = squares = rows = 0.0
-    for group in range(n_groups):
-        absolute = size = 0.0
-        for cell in range(n_cells if work.groups[1, group] == stratum else 0):
-            if work.groups[0, cell] != group:
-                continue
-            first, last = start[cell], start[cell + 1]
-            residuals, kept = work.residuals[first:last], work.weights[first:last]
-            for row in range(last - first):
-                absolute += kept[row] * abs(residuals[row])
-                squares += kept[row] * residuals[row] * residuals[row]
-                size += kept[row]
-        total, rows = total + absolute, rows + size
-        between += absolute * absolute / max(size, 1.0)
-    level = total * total / rows
-    variation = squares - level
-    return (rows - 1) * (between - level) / variation if variation > SINGULAR * rows else 0.0

@@ -1,19 +1,20 @@
 """Sums of products by domain, and the regressions that follow from them.
 
-A *cell* holds the rows that share one value of every context, or one window of it if it is a
-number. A query merges cells into groups.
+A query merges the cells of `data.cells` into groups.
 """
 
 import math
+from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from dagwright.data.domains import context_codes
+from dagwright.data.cells import context_codes, rows_by_cell
 from dagwright.data.streams import MAX_DOMAINS, Totals
 from dagwright.data.table import Table
 from dagwright.numerics.dependence import SINGULAR
-from dagwright.runtime.jit import Array, step
+from dagwright.runtime.jit import Array, kernel, step
 
 _MAX_STORED = 1 << 25  # sums of products; beyond this, each query reads the rows
 
@@ -30,42 +31,83 @@ class Cells(NamedTuple):
     constant: int  # numeric contexts come before it, as columns too
 
 
-def cells_of(table: Table, windows: bool) -> Cells:
-    d = table.n_columns - sum(c in table.levels for c in range(table.n_variables, table.n_columns))
+def cells_of(table: Table, windows: bool) -> tuple[Cells, Array, Array]:
+    """The cells; the sums of products of all rows, empty with gaps; and the stable pairs.
+
+    Those are the columns whose correlation is much the same in every cell, at a quick look.
+    """
     contexts = context_codes(table, None if windows else 1)
-    order = np.lexsort(contexts) if len(contexts) else np.arange(table.n_rows)
-    contexts = contexts[:, order]
-    changes = np.flatnonzero((contexts[:, 1:] != contexts[:, :-1]).any(axis=0)) + 1
-    start = np.concatenate([[0], changes, [table.n_rows]])
-    if len(start) - 1 > min(MAX_DOMAINS, table.n_rows / 2):
+    start, order = rows_by_cell(contexts)
+    numbers, n_cells = table.numbers, len(start) - 1
+    if n_cells > min(MAX_DOMAINS, table.n_rows / 2):
         raise ValueError(
-            f"env has {len(start) - 1} domains for {table.n_rows} rows; the limit is "
-            f"{MAX_DOMAINS}, with two rows each on average. For a dose or a time, pass "
-            "env_type='numeric'"
+            f"env has {n_cells} domains for {table.n_rows} rows; the limit is {MAX_DOMAINS}, with "
+            "two rows each on average. For a dose or a time, pass env_type='numeric'"
         )
-    columns = np.ones((d + 1, table.n_rows))
-    columns[:d] = table.values[order, :d].T
-    observed = np.empty((0, 0), bool)
-    if table.is_complete:
-        columns[:d] -= table.means[:d, None]
-    else:
+    d, firsts, (_, centre, spread) = numbers.n_columns, order[start[:-1]], numbers.observed
+    columns = np.empty((d + 1, table.n_rows))
+    _gather(np.require(table.values, requirements=["C", "W"]), order, centre, 1 / spread, columns)
+    columns[d] = 1.0
+    observed, sums, total = np.empty((0, 0), bool), np.empty((0, 0, 0)), np.empty((0, 0))
+    stable = np.zeros((d, d), bool)
+    if not table.is_complete:
         observed = ~np.isnan(columns)
-        columns[:d] -= np.nanmean(columns[:d], axis=1, keepdims=True)
         columns[~observed] = 0.0
-    scale = np.sqrt(np.einsum("ij,ij->i", columns[:d], columns[:d]) / table.n_rows)
-    columns[:d] /= scale[:, None]
-    products = []
-    if table.totals:
-        wholes = [table.totals[row] for row in order[start[:-1]].tolist()]
-        products = [_products_of(whole, table.means[:d], scale) for whole in wholes]
-    elif table.is_complete and len(start) * (d + 1) ** 2 <= _MAX_STORED:
-        products = [block @ block.T for block in np.split(columns, changes, axis=1)]
-    sums = np.stack([*products, sum(products)], axis=2) if products else np.empty((0, 0, 0))
-    codes = np.ascontiguousarray(contexts[:, start[:-1]])
-    return Cells(columns, observed, sums, start, codes, table.n_variables, d)
+    else:
+        if table.totals:
+            products = (_products_of(table.totals[row], numbers) for row in firsts.tolist())
+        else:
+            blocks = (columns[:, first:end] for first, end in pairwise(start.tolist()))
+            products = (block @ block.T for block in blocks)
+        if table.totals or len(start) * (d + 1) ** 2 <= _MAX_STORED:
+            sums = np.empty((d + 1, d + 1, len(start)))
+        total, stable = _summed(products, sums, d, n_cells)
+    codes = np.ascontiguousarray(contexts[:, firsts])
+    return Cells(columns, observed, sums, start, codes, table.n_variables, d), total, stable
 
 
-def _products_of(totals: Totals, centre: Array, scale: Array) -> Array:
+@kernel
+def _gather(values: Array, order: Array, centre: Array, scale: Array, columns: Array) -> None:
+    """Standardise the rows in this order. A few at a time, so that both sides stay in the cache."""
+    for first in range(0, len(order), 64):
+        rows = order[first : first + 64]
+        for column in range(len(centre)):
+            target = columns[column, first:]
+            for i in range(len(rows)):
+                target[i] = (values[rows[i], column] - centre[column]) * scale[column]
+
+
+def _summed(products: Iterable[Array], sums: Array, d: int, n_cells: int) -> tuple[Array, Array]:
+    """The total and the stable pairs. Fills `sums`, unless it is empty."""
+    total, (weighted, squares) = np.zeros((d + 1, d + 1)), np.zeros((2, d, d))
+    for cell, product in enumerate(products):
+        total += product
+        _add_correlations(product, weighted, squares)
+        if len(sums):
+            sums[:, :, cell] = product
+    if len(sums):
+        sums[:, :, -1] = total
+    weighted *= weighted / total[-1, -1]
+    squares -= weighted
+    return total, squares < n_cells + 3 * math.sqrt(n_cells)  # about chi-square's 97th percentile
+
+
+@kernel
+def _add_correlations(product: Array, weighted: Array, squares: Array) -> None:
+    """Add one cell's correlations, and their squares, each times its rows."""
+    rows, sums, spread = product[-1, -1], product[-1], np.empty(len(weighted))
+    for x in range(len(spread)):
+        spread[x] = rows * product[x, x] - sums[x] * sums[x]
+    for x in range(len(spread)):
+        for y in range(len(spread)):
+            shared = rows * product[x, y] - sums[x] * sums[y]
+            r = shared / math.sqrt(max(spread[x] * spread[y], SINGULAR))
+            weighted[x, y] += rows * r
+            squares[x, y] += rows * r * r
+
+
+def _products_of(totals: Totals, sample: Table) -> Array:
+    _, centre, scale = sample.observed
     means = np.append((totals.means - centre) / scale, 1.0)
     return np.pad(totals.scatter / np.outer(scale, scale), (0, 1)) + totals.count * np.outer(
         means, means
@@ -92,31 +134,11 @@ def split_groups(cells: Cells, context: int, groups: Array, table: Array) -> int
 
 
 @step
-def looks_stable(cells: Cells, x: int, y: int) -> bool:
-    """A quick screen: whether two columns' correlation is much the same in every cell."""
-    if not len(cells.sums):
-        return False
-    sums, one, n_cells = cells.sums, cells.constant, len(cells.start) - 1
-    weighted = squares = 0.0
-    for cell in range(n_cells):
-        rows, sum_x, sum_y = sums[one, one, cell], sums[one, x, cell], sums[one, y, cell]
-        spread_x = rows * sums[x, x, cell] - sum_x * sum_x
-        spread_y = rows * sums[y, y, cell] - sum_y * sum_y
-        r = (rows * sums[x, y, cell] - sum_x * sum_y) / math.sqrt(
-            max(spread_x * spread_y, SINGULAR)
-        )
-        weighted += rows * r
-        squares += rows * r * r
-    scatter = squares - weighted * weighted / sums[one, one, n_cells]
-    return scatter < n_cells + 3 * math.sqrt(n_cells)  # about chi-square's 97th percentile
-
-
-@step
 def mark_rows(cells: Cells, columns: Array, width: int, weights: Array) -> None:
     """Weight 1 for the rows in which all these columns are observed, else 0."""
     for row in range(len(weights)):
         weights[row] = 1.0
-    for i in range(width if len(cells.observed) else 0):
+    for i in range(width):
         observed = cells.observed[columns[i]]
         for row in range(len(weights)):
             weights[row] *= observed[row]
@@ -182,13 +204,3 @@ def regress_out(sums: Array, group: int, first: int, last: int, width: int, rows
                 sums[group, i, j] -= slope * sums[group, j, k]
             sums[group, i, k] = slope
     return rank
-
-
-@step
-def combined(log_p: float, other_log_p: float, share: float) -> float:
-    """One log p from two independent ones, when the first gets `share` of the level (Tippett)."""
-    if min(log_p, other_log_p) < -30:
-        return min(log_p - math.log(share), other_log_p - math.log(1 - share))
-    first = -math.log1p(-min(math.exp(log_p), 1 - 1e-16)) / share
-    second = -math.log1p(-min(math.exp(other_log_p), 1 - 1e-16)) / (1 - share)
-    return math.log(-math.expm1(-min(first, second)))

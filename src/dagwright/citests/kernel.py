@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from dagwright.citests.conditioning import Conditioning
-from dagwright.citests.domain_moments import combined
 from dagwright.citests.nonlinear import NonlinearTest
 from dagwright.numerics.cross_covariance import log_p_uncorrelated
 from dagwright.numerics.kernel_features import (
@@ -19,6 +18,7 @@ from dagwright.numerics.kernel_features import (
     tamed,
 )
 from dagwright.numerics.smoothing import GaussianProcess, Regression
+from dagwright.numerics.tails import combined
 from dagwright.runtime.jit import Array
 
 _NOISE_WIDTH = 1.0

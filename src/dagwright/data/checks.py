@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterable
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from dagwright.data.autocorrelation import autocorrelations
 from dagwright.data.table import Table
 from dagwright.data.warnings import AutocorrelationWarning, DataTypeWarning, SampleSizeWarning
 from dagwright.numerics.dependence import copied_columns, dependent_columns, paired_correlations
+from dagwright.numerics.moments import Observed
 from dagwright.runtime.jit import Array
 
 MAX_COLUMNS = 20_000
@@ -25,6 +27,9 @@ class Fault(NamedTuple):
     redundant: list[int]
     message: str
     is_copy: bool = False
+
+
+_FAULTS: WeakKeyDictionary[Table, dict[bool, list[Fault]]] = WeakKeyDictionary()
 
 
 def check_table(table: Table, *, linear: bool = True, independent: bool = True) -> None:
@@ -59,6 +64,14 @@ def check_table(table: Table, *, linear: bool = True, independent: bool = True) 
 
 
 def find_faults(table: Table, *, linear: bool = True) -> list[Fault]:
+    """Several stages of one method may ask, so the answer lasts as long as the table."""
+    found = _FAULTS.setdefault(table, {})
+    if linear not in found:
+        found[linear] = _faults_of(table, linear)
+    return found[linear]
+
+
+def _faults_of(table: Table, linear: bool) -> list[Fault]:
     if table.n_columns > MAX_COLUMNS:
         raise ValueError(f"data has {table.n_columns} columns; the limit is {MAX_COLUMNS}")
     faults = [
@@ -87,16 +100,13 @@ def find_faults(table: Table, *, linear: bool = True) -> list[Fault]:
 def _single_column_faults(table: Table) -> list[tuple[Array, str, str]]:
     if table.covariance:
         return [(np.flatnonzero(table.deviations == 0), "Constant", "drop them")]
-    if table.is_complete and not table.levels:
-        # The correlations are needed anyway, and their by-products spare a pass over the data.
-        count = np.full(table.n_columns, table.n_rows)
-        spread, size = table.deviations, np.abs(table.means)
+    count, mean, spread = _summaries(table)
+    infinite = ~np.isfinite(table.means)
+    if table.is_complete:
         infinite = ~np.isfinite(spread)
     else:
-        count, spread, size = _summaries(table)
-        infinite = ~np.isfinite(table.means)
         infinite[infinite] = np.isinf(table.values[:, infinite]).any(axis=0)
-    constant = (count > 0) & ~infinite & ~(spread > 2e-16 * size)
+    constant = (count > 0) & ~infinite & ~(spread > 2e-16 * np.abs(mean))
     return [
         (infinite.nonzero()[0], "Infinite values in", "replace them, or mark them as missing"),
         ((count == 0).nonzero()[0], "Empty", "drop them"),
@@ -105,26 +115,16 @@ def _single_column_faults(table: Table) -> list[tuple[Array, str, str]]:
     ]
 
 
-def _summaries(table: Table) -> Array:
-    """Each column's number of values, its spread, and the size of its mean.
-
-    A category's spread is only 0 or 1, for whether it varies.
-    """
+def _summaries(table: Table) -> Observed:
+    """A category's deviation is only 0 or 1, for whether it varies."""
+    if not table.levels:
+        return table.observed
     summaries = np.zeros((3, table.n_columns))
     for column, counts in table.level_counts.items():
-        summaries[:2, column] = counts.sum(), np.count_nonzero(counts) > 1
-    if numbers := [c for c in range(table.n_columns) if c not in table.levels]:
-        values = table.values[:, numbers]
-        gaps = np.isnan(values)
-        count = table.n_rows - gaps.sum(axis=0)
-        with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-            values[gaps] = 0.0
-            centre = values.sum(axis=0) / count
-            values -= centre
-            values[gaps] = 0.0
-            squares = np.einsum("ij,ij->j", values, values) - values.sum(axis=0) ** 2 / count
-            summaries[:, numbers] = count, np.sqrt(squares / (count - 1)), np.abs(centre)
-    return summaries
+        summaries[::2, column] = counts.sum(), np.count_nonzero(counts) > 1
+    if table.numeric_columns:
+        summaries[:, table.numeric_columns] = np.array(table.numbers.observed)
+    return Observed(*summaries)
 
 
 def _identifiers(table: Table, count: Array, spread: Array) -> Array:
@@ -146,6 +146,11 @@ def _identifiers(table: Table, count: Array, spread: Array) -> Array:
 
 def _copied_categories(table: Table, columns: list[int]) -> list[list[int]]:
     """Groups of columns that split the rows in the same way, one of them a category."""
+    if table.numeric_columns:  # most numbers soon show more values than any category has
+        head = np.sort(table.values[: (most := table.n_levels.max()) + 2], axis=0)
+        has_few = (head[1:] > head[:-1]).sum(axis=0) <= most
+        if len(columns := [column for column in columns if has_few[column]]) < 2:
+            return []
     sample = np.nan_to_num(table.values[:: table.n_rows // _SAMPLED_ROWS + 1, columns].T, nan=1e308)
     patterns = (sample[:, :, None] == sample[:, None]).argmax(axis=2)
     keys = list(map(bytes, patterns.astype(np.uint8)))
@@ -182,8 +187,9 @@ def _linear_faults(
     table: Table, columns: list[int], linear: bool
 ) -> tuple[list[list[int]], list[list[int]]]:
     """The groups of copies, and the other groups that are linearly dependent."""
-    everything = len(columns) == table.n_columns
-    part = table if everything else Table(table.rows, covariance=table.covariance).select(columns)
+    part = table.numbers
+    if len(columns) < part.n_columns:
+        part = Table(table.rows, covariance=table.covariance).select(columns)
     if part.is_complete:
         complete, paired = part, None
     else:

@@ -37,7 +37,7 @@ def check_past(lagged: Table, d: int, max_lag: int) -> None:
 
 def check_noise(table: Table, steady: Table) -> None:
     """Raise if nothing is left of a variable without its trend and season, as of a calendar."""
-    left, whole = (np.nanvar(part.values, axis=0) for part in (steady, table))
+    left, whole = (part.observed.deviation**2 for part in (steady, table))
     if spent := np.flatnonzero(left < _LEAST_NOISE * whole).tolist():
         raise DeterminedColumns(
             f"Nothing but a trend or a season: {table.listing(spent)}", (*spent,)

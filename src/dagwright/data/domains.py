@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from dagwright.data.inputs import as_frame, as_table, is_frame
 from dagwright.data.names import Variable, as_variables, listing, positions_of
 from dagwright.data.streams import is_large, summarised
-from dagwright.data.table import Table, as_frame, as_table, is_frame
+from dagwright.data.table import Table
 from dagwright.runtime.jit import Array
 
 INDEX = "index"  # the name of a context that the user did not name
 _FEW_DOMAINS = 10
-_MOST_WINDOWS = 30
 
 
 def with_contexts(
@@ -71,22 +71,6 @@ def _sampled(data: Any, env: list[Any], categorical: Any, baseline: Any) -> Tabl
 
 def _is_text(env: Any) -> bool:
     return isinstance(env, str | list | tuple) and all(isinstance(name, str) for name in env)
-
-
-def context_codes(table: Table, windows: int | None = None) -> Array:
-    """`[context, row]`: the level, or for a number one of some `windows` of about equal size."""
-    contexts = range(table.n_variables, table.n_columns)
-    codes = np.empty((len(contexts), table.n_rows), np.int64)
-    for row, column in enumerate(contexts):
-        values = table.values[:, column]
-        if column not in table.levels:
-            count = windows or int(min(table.n_rows**0.5 / 3, _MOST_WINDOWS) ** (1 / len(contexts)))
-            _, values, ties = np.unique(values, return_inverse=True, return_counts=True)
-            if len(ties) > count:
-                middle = (ties.cumsum() - ties / 2) / table.n_rows
-                values = np.unique((middle * count).astype(int), return_inverse=True)[1][values]
-        codes[row] = values
-    return codes
 
 
 def is_split(data: Any) -> bool:
@@ -177,8 +161,8 @@ def _code(name: str, labels: Any, n_rows: int) -> tuple[Array, list[Any]]:
     if values.shape != (n_rows,):
         raise ValueError(f"{role} must hold one value per row ({n_rows}); got shape {values.shape}")
     if values.dtype.kind in "biuf":
-        found, codes = np.unique(values, return_inverse=True)
-        distinct = found.tolist()
+        found = np.unique(values)
+        codes, distinct = found.searchsorted(values), found.tolist()
     else:
         items = values.astype(str).tolist() if values.dtype.kind in "mM" else values.tolist()
         distinct = list(set(items))
@@ -190,7 +174,7 @@ def _code(name: str, labels: Any, n_rows: int) -> tuple[Array, list[Any]]:
         raise ValueError(f"{role} mixes strings and numbers, such as {texts[0]!r} and {numbers[0]}")
     if values.dtype.kind not in "biuf":
         code_of = {label: code for code, label in enumerate(sorted(distinct))}
-        codes, distinct = np.array([code_of[item] for item in items]), list(code_of)
+        codes, distinct = np.fromiter(map(code_of.get, items), int, n_rows), list(code_of)
     return codes, [_plain(label) for label in distinct]
 
 

@@ -18,6 +18,8 @@ _LEAST_RATIO = 3.0  # of the variance between series to that within
 _DOMINANT = 0.25  # of the variance; few peaks hold that much, so such a peak need only be likely
 _MOST_WAVES = 30
 _ROWS_A_HARMONIC = 40
+_LONG = 8_000  # steps
+_EXCERPT, _BLOCKS = 16, 8  # the length of an excerpt and the number of blocks, over sqrt(n)
 
 
 @dataclass(frozen=True)
@@ -66,13 +68,40 @@ def harmonics_of(period: float, series: Series) -> tuple[float, ...]:
 
 def find_drift(series: Series, known: Drift) -> Drift:
     """`known`, with whatever else stands out once that is removed."""
-    numbers = _numeric_columns(series.table)
+    numbers = series.table.numeric_columns
     if not numbers:
         return known
     if _share_a_course(series, numbers):
         known = replace(known, course=True)
     if known.degree is None and len(series.starts) > 1 and _levels_differ(series, numbers):
         known = replace(known, degree=0)
+    is_steady = series.table.n_rows >= _LONG and _looks_steady(without(series, known))
+    return known if is_steady else _with_curves(series, known)
+
+
+def _looks_steady(series: Series) -> bool:
+    """Whether a long series shows no drift in two excerpts, nor in the means of its blocks.
+
+    A drift makes a false link once it holds about 3 / sqrt(n) of two variables' variance. So much
+    stands out in some tens of sqrt(n) steps, and the whole series need not be searched.
+    """
+    n, numbers = series.table.n_rows, series.table.numbers
+    if not (series.is_unbroken and numbers.is_complete):
+        return False
+    length, block = int(_EXCERPT * n**0.5), int(n**0.5 / _BLOCKS)
+    firsts = np.array([n // 4, 3 * n // 4]) - length // 2
+    steps = (firsts[:, None] + np.arange(length)).ravel()
+    excerpts = Series(Table(numbers.values[steps]), steps, np.array([0, length]))
+    means = np.full(block, 1 / block) @ numbers.values[: n - n % block].reshape(
+        n // block, block, -1
+    )
+    coarse = Series(Table(means), np.arange(len(means)), np.zeros(1, int))
+    return not (_with_curves(excerpts, Drift()) or _with_curves(coarse, Drift()))
+
+
+def _with_curves(series: Series, known: Drift) -> Drift:
+    """Add the clearest trend or wave, and look again."""
+    numbers = series.table.numeric_columns
     while whitened := _whitened(rest := without(series, known), numbers):
         degree, is_plain = trend_degree(whitened)
         is_new = degree > (known.degree or 0)
@@ -93,7 +122,7 @@ def find_drift(series: Series, known: Drift) -> Drift:
 def shares_of(drift: Drift, series: Series) -> Array:
     """How much of each column's variance the drift explains, beyond levels that it leaves out."""
     before = without(series, Drift(0)) if drift.found or drift.fixed or drift.degree else series
-    left, whole = (np.nanvar(s.table.values, axis=0) for s in (without(series, drift), before))
+    left, whole = (s.table.observed.deviation**2 for s in (without(series, drift), before))
     return 1 - left / np.maximum(whole, 1e-300)
 
 
@@ -101,24 +130,32 @@ def without(series: Series, drift: Drift) -> Series:
     """The residuals of each numeric column of each series, around the column's overall mean."""
     if not drift:
         return series
-    table, numbers = series.table, _numeric_columns(series.table)
-    values = table.values.copy()
-    centre = np.nanmean(values[:, numbers], axis=0)
+    table = series.table
+    numbers = Table(np.ascontiguousarray(table.numbers.values))  # a layout decides the rounding
+    centre = numbers.means if numbers.is_complete else numbers.observed.mean
+    left = numbers.values - centre
     if drift.course:
-        values[:, numbers] -= _course(values[:, numbers] - centre, series.ages)
+        left -= _course(left, series.ages)
     for span in series.spans if replace(drift, course=False) else ():
-        part, regressors = values[span, numbers] - centre, drift.regressors(series.steps[span])
+        part, regressors = left[span], drift.regressors(series.steps[span])
         # A short series gets only the first regressors, lest they explain everything.
         regressors = regressors[:, : max(1, len(part) // 3)]
-        gaps = np.isnan(part)
-        whole = ~gaps.any(axis=0)
-        for columns in [whole, *np.flatnonzero(~whole & ~gaps.all(axis=0))[:, None]]:
-            rows = ~gaps[:, columns].any(axis=1)
-            part[:, columns] -= (
-                regressors @ np.linalg.lstsq(regressors[rows], part[rows][:, columns])[0]
-            )
-        values[span, numbers] = part + centre
+        if numbers.is_complete:
+            part -= regressors @ _weights(regressors, part)
+            continue
+        for column in part.T:
+            rows = ~np.isnan(column)
+            column -= regressors @ _weights(regressors[rows], column[rows])
+    left += centre
+    if not table.levels:
+        return replace(series, table=Table(left, table.labels))
+    values = table.values.copy()
+    values[:, table.numeric_columns] = left
     return replace(series, table=Table(values, table.labels, table.levels))
+
+
+def _weights(regressors: Array, values: Array) -> Array:
+    return np.linalg.lstsq(regressors.T @ regressors, regressors.T @ values)[0]
 
 
 def _course(values: Array, ages: Array) -> Array:
@@ -127,10 +164,6 @@ def _course(values: Array, ages: Array) -> Array:
     np.add.at(sums, ages, np.nan_to_num(values))
     np.add.at(counts, ages, ~np.isnan(values))
     return (sums / np.where(counts > 2, counts, np.inf))[ages]
-
-
-def _numeric_columns(table: Table) -> list[int]:
-    return [column for column in range(table.n_columns) if column not in table.levels]
 
 
 def _levels_differ(series: Series, numbers: list[int]) -> bool:

@@ -1,9 +1,13 @@
 """Which columns are categories, and which only look like them."""
 
+from typing import Literal
+
 import numpy as np
 
 from dagwright.data.table import Table
 from dagwright.data.warnings import DataTypeWarning, warn_once
+
+Reads = Literal["continuous", "categorical", "mixed"]
 
 MAX_LEVELS = 1_000
 _MOST_CODES = 10
@@ -32,10 +36,19 @@ def codes_read_as_numbers(table: Table, most: int = _MOST_CODES) -> list[int]:
     return [c for c, seen in levels.items() if 1 < len(seen) <= most and not (seen % 1).any()]
 
 
-def warn_of_codes(table: Table, name: str) -> None:
+def typed_for(table: Table, name: str, reads: Reads, instead: str) -> Table:
+    """The table as the test or score `name` reads it. `instead` names one for mixed columns."""
+    if reads == "categorical":
+        return table.with_categories(range(table.n_columns))
+    if reads == "continuous" and (declared := categories(table)):
+        raise ValueError(
+            f"{name!r} needs continuous data, but these columns are categorical: "
+            f"{table.listing(declared)}. Use {instead}, or drop them"
+        )
     if coded := codes_read_as_numbers(table):
         warn_once(
             f"{name!r} reads these columns as numbers, but they look like category codes: "
             f"{table.listing(coded)}. If they are, name them in categorical=.",
             DataTypeWarning,
         )
+    return table

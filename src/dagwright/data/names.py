@@ -7,7 +7,7 @@ from numbers import Integral
 Variable = str | int
 Labels = tuple[str, ...] | None
 
-_MOST_SHOWN = 200
+MOST_SHOWN = 200
 
 
 def checked_labels(labels: Iterable[object] | None, count: int) -> Labels:
@@ -65,11 +65,15 @@ def _hint(variable: Variable, labels: Labels, count: int) -> str:
     return "nearest: " + listing(by_lower_case[match] for match in nearest)
 
 
-def listing(variables: Iterable[object]) -> str:
+def listing(variables: Iterable[object], most: int = MOST_SHOWN) -> str:
     """Quoted names for a message."""
     shown = [repr(variable) for variable in variables]
-    more = f" and {len(shown) - _MOST_SHOWN} more" if len(shown) > _MOST_SHOWN else ""
-    return ", ".join(shown[:_MOST_SHOWN]) + more
+    more = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" + "s" * (count != 1)
 
 
 def printable(variable: object) -> str:

@@ -12,7 +12,7 @@ def with_normal_scores(table: Table) -> Table:
     from scipy.special import ndtri
 
     scores = np.array(table.values, order="F")
-    for column in set(range(table.n_columns)) - set(table.levels):
+    for column in table.numeric_columns:
         observed = ~np.isnan(scores[:, column])
         _, level, counts = np.unique(
             scores[observed, column], return_inverse=True, return_counts=True

@@ -10,8 +10,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from dagwright.data.checks import MAX_COLUMNS
 from dagwright.data.covariance import Covariance
 from dagwright.data.domains import aligned_with, is_split, split_domains
+from dagwright.data.inputs import as_frame, as_table, category_codes, is_frame
 from dagwright.data.names import Variable, lagged_name, listing, positions_of
-from dagwright.data.table import Table, as_frame, as_table, category_codes, is_frame
+from dagwright.data.table import Table
 from dagwright.numerics.windows import window_moments
 from dagwright.runtime.jit import Array
 
@@ -44,6 +45,11 @@ class Series:
         lengths = np.diff(self.starts, append=len(self.steps))
         return self.steps - self.steps[self.starts].repeat(lengths)
 
+    @property
+    def is_unbroken(self) -> bool:
+        """Whether there is one series, with no step missing."""
+        return len(self.starts) == 1 and self.steps[-1] - self.steps[0] < len(self.steps)
+
     def sampled(self, rows: Array) -> "Series":
         """Only these rows, which may repeat, are analysed. Each keeps its true past."""
         return replace(self, present=np.asarray(rows))
@@ -67,8 +73,7 @@ class Series:
         lags = range(reach + 1)
         labels = tuple(lagged_name(name, lag) for lag in lags for name in table.names)
         levels = {lag * d + c: found for lag in lags for c, found in table.levels.items()}
-        unbroken = len(self.starts) == 1 and self.steps[-1] - self.steps[0] < len(self.steps)
-        if not (unbroken and table.is_complete and self.present is None):
+        if not (self.is_unbroken and table.is_complete and self.present is None):
             return Table(self._gather(reach, complete), labels, levels)
         self._check_length(table.n_rows - reach, reach)
         newest_first = np.ascontiguousarray(table.values[::-1])

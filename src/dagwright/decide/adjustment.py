@@ -131,6 +131,16 @@ class Question:
         far = {node for node in changed if after[node] and node != self.cause}
         return self.domains.columns if near and far and len(near | far) > 1 else []
 
+    def cutting_domains(self) -> list[Any]:
+        """The domains that set a variable which may lie on a causal path, and so cut it."""
+        if not self.domains.targets:
+            return []
+        on_path = reach(self._shared, self._first_steps, POSSIBLE_DESCENDANTS, [self.cause])
+        on_path &= reach(self._shared, [self.outcome], POSSIBLE_ANCESTORS, [self.cause])
+        on_path[self.cause] = False
+        targets = self.domains.targets.items()
+        return [label for label, names in targets if on_path[self.graph.positions(names)].any()]
+
     def flaw_of(self, given: Sequence[int], contexts: Sequence[str] = ()) -> str | None:
         """Why the set, with these columns of the domains, is not valid, if it is not."""
         if self.cause in given or self.outcome in given:

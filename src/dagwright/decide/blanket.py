@@ -10,8 +10,9 @@ import numpy as np
 from dagwright.citests.choice import make_test
 from dagwright.citests.interface import Options
 from dagwright.data.checks import find_faults
+from dagwright.data.inputs import as_table
 from dagwright.data.names import Variable
-from dagwright.data.table import Table, as_table
+from dagwright.data.table import Table
 from dagwright.data.warnings import SampleSizeWarning
 from dagwright.decide import arguments as about
 from dagwright.graph.lagged import LaggedGraph

@@ -1,8 +1,9 @@
 """The domains behind a result. Its graph leaves them out, but they can be a common cause."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from dagwright.data.domains import INDEX
 from dagwright.data.names import Variable, as_variables
 
 
@@ -16,6 +17,7 @@ class Domains:
     columns: list[str]
     changed: list[Variable]
     are_numbers: bool
+    targets: dict[Any, list[Variable]] = field(default_factory=dict)  # that each domain set
 
     @staticmethod
     def of(graph: Any) -> "Domains":
@@ -26,11 +28,13 @@ class Domains:
         if resampled := metadata.get("bootstrap"):
             rows = [r for r in resampled["changes"] if r["frequency"] >= resampled["threshold"]]
             changes = [(row["condition"], row["variable"]) for row in rows]
+        targets = dict(metadata.get("targets", ()))
+        changes += [(INDEX, name) for names in targets.values() for name in names]
         columns = list(dict.fromkeys(context for context, _ in changes))
         if changes and isinstance(arguments.get("env"), str):  # `baseline` names contexts by level
             columns = [arguments["env"]]
         changed = list(dict.fromkeys(name for _, name in changes))
-        return Domains(columns, changed, arguments.get("env_type") == "numeric")
+        return Domains(columns, changed, arguments.get("env_type") == "numeric", targets)
 
     def without(self, given: Any) -> list[Variable]:
         """Those of `given` that are variables of the graph."""

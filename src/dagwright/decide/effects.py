@@ -6,8 +6,11 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
+import numpy as np
+
+from dagwright.data.inputs import as_frame, as_table, is_frame
 from dagwright.data.names import Variable, listing, printable
-from dagwright.data.table import Table, as_frame, as_table, is_frame
+from dagwright.data.table import Table
 from dagwright.decide import arguments as about
 from dagwright.decide.adjustment import NoAdjustmentSet, Question
 from dagwright.decide.domains import Domains
@@ -135,6 +138,10 @@ def effect(
     def columns(nodes: Sequence[int]) -> list[int]:
         return table.positions([names[n] if table.labels else n for n in nodes], "the graph")
 
+    if cutting := question.cutting_domains():
+        table = _without_domains(table, domains, cutting)
+    # A search with targets lets each domain have its own means, and so must the estimate.
+    batches = domains.among(table.labels) if domains.targets else []
     x, y = columns([question.cause, question.outcome])
     arms = arms_of(table, x, contrast)
     meaning = _meaning(table, x, y, arms, names[question.cause], names[question.outcome])
@@ -142,7 +149,7 @@ def effect(
     try:
         for (given, is_null), when in _distinct_sets(question, adjust_for).items():
             fit = Estimate(0.0, (0.0, 0.0), 0, False)
-            contexts = domains.among(adjust_for) or question.domains_for(given or ())
+            contexts = domains.among(adjust_for) or question.domains_for(given or ()) or batches
             if not is_null:
                 covariates = columns(given or ()) + _domain_columns(table, contexts)
                 fit = adjusted(table, x, y, covariates, arms, alpha)
@@ -156,7 +163,10 @@ def effect(
         others = listing(names[node] for node in question.doubtful_steps)
         reason = f"the class leaves the edge to {others} open; setting the cause would settle it"
     cases.sort(key=lambda case: case.estimate)
-    return Effect(meaning, cases, _assumptions(structure, table, fits), float(alpha), reason)
+    assumptions = _assumptions(structure, table, fits)
+    if cutting:
+        assumptions.append(f"The rows of {listing(cutting)} are left out: they cut a causal path.")
+    return Effect(meaning, cases, assumptions, float(alpha), reason)
 
 
 def _distinct_sets(
@@ -214,10 +224,22 @@ def _table_for(
     return table
 
 
+def _without_domains(table: Table, domains: Domains, labels: list[Any]) -> Table:
+    (column,) = _domain_columns(table, domains.columns)
+    names = {*labels, *map(str, labels)}
+    codes = [c for c, level in enumerate(table.levels[column]) if names & {level, str(level)}]
+    if (is_cut := np.isin(table.values[:, column], codes)).all():
+        raise ValueError(
+            f"every row is from {listing(labels)}, where the outcome or a step towards it was set, "
+            "so the data say nothing of this effect"
+        )
+    return Table(table.values[~is_cut], table.labels, table.levels)
+
+
 def _domain_columns(table: Table, contexts: Sequence[str]) -> list[int]:
     if absent := [name for name in contexts if name not in (table.labels or ())]:
         raise ValueError(
-            "the domains may be a common cause of the cause and the outcome, so the data need "
+            "the domains may act on the cause and the outcome, or between them, so the data need "
             f"each row's domain in {listing(absent)}. For the rows of a single domain, pass the "
             "result's structure as the graph"
         )

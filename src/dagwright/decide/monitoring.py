@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from dagwright.data.inputs import as_frame, as_table, frame_labels, is_frame
 from dagwright.data.names import listing
-from dagwright.data.table import Table, as_frame, as_table, frame_labels, is_frame
+from dagwright.data.table import Table
 from dagwright.data.warnings import AutocorrelationWarning, DataTypeWarning
 from dagwright.decide.changes import FEWEST_NORMAL_ROWS
 from dagwright.graph.structure import GraphStructure

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dagwright.graph.marks import ARROW, NONE, TAIL
-from dagwright.numerics.integers import int64
 from dagwright.numerics.lists import Lists
-from dagwright.runtime.jit import Array, kernel, step
+from dagwright.runtime.jit import Array, kernel, step, widened
 
 
 class Draft(NamedTuple):
@@ -47,7 +46,7 @@ def ranked(edges: Array, rank: Array) -> Array:
 
 @step
 def neighbour(draft: Draft, node: int, place: int) -> int:
-    return int64(draft.neighbours[node, place])
+    return widened(draft.neighbours[node, place])
 
 
 @step
@@ -90,12 +89,12 @@ def set_edge(draft: Draft, a: int, b: int, at_a: int, at_b: int) -> None:
 
 @step
 def set_arc(draft: Draft, source: int, target: int) -> None:
-    set_edge(draft, source, target, int64(TAIL), int64(ARROW))
+    set_edge(draft, source, target, widened(TAIL), widened(ARROW))
 
 
 @step
 def remove_edge(draft: Draft, a: int, b: int) -> None:
-    set_edge(draft, a, b, int64(NONE), int64(NONE))
+    set_edge(draft, a, b, widened(NONE), widened(NONE))
 
 
 @step

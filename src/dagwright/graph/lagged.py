@@ -7,27 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from dagwright.data.names import Labels, Variable, lagged_name, names_of, positions_of
-from dagwright.graph.drawable import Drawable
+from dagwright.data.names import Labels, Variable, counted, lagged_name, positions_of
+from dagwright.graph.edges import Kind, edge_text
+from dagwright.graph.marked import MarkedGraph
 from dagwright.graph.marks import ARROW, TAIL
 from dagwright.graph.skeleton import Skeleton
-from dagwright.graph.structure import GraphStructure, Kind, edge_text
+from dagwright.graph.structure import GraphStructure
 from dagwright.runtime.jit import Array
 
 Link = tuple[Variable, int, Variable, str]
 
 
-class LaggedGraph(Drawable):
+class LaggedGraph(MarkedGraph):
     """An immutable set of links from one variable, `lag` steps ago, to another one now.
 
     A lagged link points forward in time. A link within one step is directed or undirected, and
     `kind` says how to read those, as it does for a `GraphStructure`.
     """
-
-    def __init__(self, marks: Array, kind: Kind, labels: Labels = None) -> None:
-        """Takes over `marks`, in the form of `to_numpy`, unchecked."""
-        marks.flags.writeable = False
-        self._marks, self._kind, self._labels = marks, kind, labels
 
     @classmethod
     def from_links(
@@ -69,23 +65,6 @@ class LaggedGraph(Drawable):
     def from_window(cls, window: Array, d: int, kind: Kind, labels: Labels) -> "LaggedGraph":
         """From marks over `d` variables at lag 0, then the same at lag 1, and so on."""
         return cls(window[:, :d].reshape(-1, d, d).astype(np.int8), kind, labels)
-
-    @property
-    def kind(self) -> Kind:
-        return self._kind
-
-    @property
-    def labels(self) -> Labels:
-        return self._labels
-
-    @property
-    def names(self) -> Sequence[Variable]:
-        """The labels, or the positions where there are none."""
-        return names_of(self._labels, self.n_variables)
-
-    @property
-    def n_variables(self) -> int:
-        return self._marks.shape[1]
 
     @property
     def n_edges(self) -> int:
@@ -185,33 +164,14 @@ class LaggedGraph(Drawable):
         order = positions_of(moved or (), self._labels, count, "the graph")
         return LaggedGraph(self._marks[:, order][:, :, order], self._kind, moved)
 
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, LaggedGraph):
-            return NotImplemented
-        return self._identity() == other._identity()
-
-    def __hash__(self) -> int:
-        return hash(self._identity())
-
-    def _identity(self) -> tuple[Any, ...]:
-        return self._kind, self._labels, self._marks.shape, self.link_positions
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return LaggedGraph, (self._marks, self._kind, self._labels)
-
     def describe(self, most_edges: int | None = 60) -> str:
         """A heading, then one link a line. A variable's links to itself come last."""
         links = sorted(self.links(), key=lambda link: link[0] == link[2])
-        lines = [
-            f"time-series {self._kind.upper()} with {self.n_variables} variables, lags up to "
-            f"{self.max_lag} and {len(links)} links"
-        ]
-        lines += [f"  {link_text(*link)}" for link in links[:most_edges]]
-        if most_edges is not None and len(links) > most_edges:
-            lines.append(f"  ... and {len(links) - most_edges} more")
-        return "\n".join(lines)
-
-    __repr__ = describe
+        heading = (
+            f"time-series {self._kind.upper()} with {counted(self.n_variables, 'variable')}, "
+            f"lags up to {self.max_lag} and {counted(len(links), 'link')}"
+        )
+        return self._listed(heading, [link_text(*link) for link in links[:most_edges]])
 
 
 def link_text(source: Variable, lag: int, target: Variable, type_: str) -> str:

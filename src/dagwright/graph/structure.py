@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from numbers import Integral
 from random import Random
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
@@ -13,19 +13,26 @@ from dagwright.data.names import (
     Variable,
     as_variables,
     checked_labels,
-    names_of,
+    counted,
     positions_of,
-    printable,
 )
 from dagwright.graph import narrowing
 from dagwright.graph.classes import DagClass
-from dagwright.graph.drawable import Drawable
-from dagwright.graph.marks import ARROW, CIRCLE, NONE, TAIL, Graph, edges_of
-from dagwright.graph.member import KnowledgeCycle
+from dagwright.graph.edges import (
+    EDGE_TYPES,
+    TYPES_OF_KIND,
+    Kind,
+    checked_marks,
+    edge_text,
+    marks_of_edges,
+    typed_edge,
+)
+from dagwright.graph.extension import decided_marks, member_of
+from dagwright.graph.marked import MarkedGraph
+from dagwright.graph.marks import ARROW, Graph, edges_of
 from dagwright.graph.projection import project
 from dagwright.graph.reach import ANCESTORS, CONNECTED, DESCENDANTS, reach
 from dagwright.graph.skeleton import Skeleton
-from dagwright.graph.triples import is_collider
 from dagwright.graph.visibility import is_visible
 from dagwright.runtime.jit import Array
 from dagwright.runtime.settings import resolve_seed
@@ -33,38 +40,14 @@ from dagwright.runtime.settings import resolve_seed
 if TYPE_CHECKING:
     from dagwright.knowledge import Knowledge
 
-Kind = Literal["dag", "cpdag", "mpdag", "mag", "pag", "pdag"]
 Variables = Variable | Iterable[Variable] | None
 
-# Each type's marks at its source and its target, and how it is drawn in text.
-EDGE_TYPES = {
-    "directed": (TAIL, ARROW, "-->"),
-    "partially_directed": (CIRCLE, ARROW, "o->"),
-    "partially_undirected": (TAIL, CIRCLE, "--o"),
-    "undirected": (TAIL, TAIL, "---"),
-    "bidirected": (ARROW, ARROW, "<->"),
-    "circle": (CIRCLE, CIRCLE, "o-o"),
-}
-_TYPE_OF = {(source, target): name for name, (source, target, _) in EDGE_TYPES.items()}
-_TYPES_OF_KIND = {
-    "dag": {"directed"},
-    "cpdag": {"directed", "undirected"},
-    "mpdag": {"directed", "undirected"},
-    "mag": {"directed", "undirected", "bidirected"},
-}
-_EDGES_PRINTED = 60
 
-
-class GraphStructure(Drawable):
+class GraphStructure(MarkedGraph):
     """An immutable graph with a mark at each end of each edge.
 
     Build one with `from_edges` or `from_numpy`. Its `kind` says how to read the marks.
     """
-
-    def __init__(self, marks: Array, kind: Kind, labels: Labels = None) -> None:
-        """Takes over `marks`, unchecked."""
-        marks.flags.writeable = False
-        self._marks, self._kind, self._labels = marks, kind, labels
 
     @classmethod
     def from_numpy(
@@ -73,20 +56,10 @@ class GraphStructure(Drawable):
         """`marks[i, j]` is the mark at i on its edge with j: 0 none, 1 tail, 2 arrow, 3 circle."""
         if kind not in get_args(Kind):
             raise ValueError(f"kind must be one of {get_args(Kind)}; got {kind!r}")
-        values = np.asarray(marks)
-        if values.ndim != 2 or values.shape[0] != values.shape[1]:
-            raise ValueError(f"marks must be a square matrix; got shape {values.shape}")
-        rows, columns = np.divmod(np.flatnonzero(values != 0), max(1, len(values)))
-        if not np.isin(values[rows, columns], (TAIL, ARROW, CIRCLE)).all():
-            raise ValueError("marks must be 0 (none), 1 (tail), 2 (arrowhead) or 3 (circle)")
-        if (rows == columns).any() or not values[columns, rows].all():
-            raise ValueError(
-                "marks must hold both ends of each edge, and no loop; "
-                "for an adjacency matrix, use from_edges"
-            )
-        graph = cls(values.astype(np.int8, order="C"), kind, checked_labels(labels, len(values)))
+        values = checked_marks(marks)
+        graph = cls(values, kind, checked_labels(labels, len(values)))
         types = {type_ for _, _, type_ in graph.edge_positions}
-        if foreign := types - _TYPES_OF_KIND.get(kind, types):
+        if foreign := types - TYPES_OF_KIND.get(kind, types):
             raise ValueError(f"a {kind} cannot have {' or '.join(sorted(foreign))} edges")
         if kind == "dag" and not graph.is_valid():
             raise ValueError("a dag cannot have a directed cycle")
@@ -105,46 +78,12 @@ class GraphStructure(Drawable):
 
         Without `labels`, named variables are ordered as they first appear.
         """
-        rows = [(*edge, "directed")[:3] for edge in edges]
-        if malformed := [row for row in rows if len(row) < 3 or row[2] not in EDGE_TYPES]:
-            raise ValueError(
-                f"an edge is (cause, effect) or (source, target, type), with a type among "
-                f"{', '.join(EDGE_TYPES)}; got {malformed[0]!r}"
-            )
-        ends = [end for row in rows for end in row[:2]]
-        if labels is None and any(isinstance(end, str) for end in ends):
-            labels = dict.fromkeys(end for end in ends if isinstance(end, str))
-        names = None if labels is None else tuple(map(str, labels))
-        highest = max((int(end) for end in ends if isinstance(end, Integral)), default=-1)
-        d = len(names) if names is not None else n_variables or highest + 1
-        found = positions_of(ends, names, d, "edges")
-        marks = np.zeros((d, d), np.int8)
-        for a, b, (source, target, type_) in zip(found[::2], found[1::2], rows, strict=True):
-            if marks[a, b] and (marks[a, b], marks[b, a]) != EDGE_TYPES[type_][:2]:
-                raise ValueError(f"{source!r} and {target!r} are joined by two different edges")
-            marks[a, b], marks[b, a] = EDGE_TYPES[type_][:2]
+        marks, names = marks_of_edges(edges, labels, n_variables)
         return cls.from_numpy(marks, kind=kind, labels=names)
-
-    @property
-    def kind(self) -> Kind:
-        return self._kind
-
-    @property
-    def labels(self) -> Labels:
-        return self._labels
-
-    @property
-    def n_variables(self) -> int:
-        return len(self._marks)
 
     @property
     def n_edges(self) -> int:
         return len(self.edge_positions)
-
-    @property
-    def names(self) -> Sequence[Variable]:
-        """The labels, or the positions where there are none."""
-        return names_of(self._labels, self.n_variables)
 
     @property
     def marks(self) -> Array:
@@ -210,7 +149,7 @@ class GraphStructure(Drawable):
         """
         if self._member is None or self._kind in ("dag", "mag", "pdag"):
             return self._member is not None
-        known = self._known_marks() if self._kind == "mpdag" else None
+        known = decided_marks(self._marks, False) if self._kind == "mpdag" else None
         shared = Skeleton.of(self._member, self.has_hidden, known).generalise()
         return np.array_equal(shared.marks(), self._marks)
 
@@ -335,38 +274,16 @@ class GraphStructure(Drawable):
         reached[sources] = False
         return [self.names[node] for node in np.flatnonzero(reached).tolist()]
 
-    def _known_marks(self) -> Array:
-        """Every mark that is not open."""
-        if self.has_hidden:
-            return np.where(self._marks == CIRCLE, NONE, self._marks)
-        return np.where(self._marks == self._marks.T, NONE, self._marks)
-
     @cached_property
     def has_hidden(self) -> bool:
         """Whether the marks allow hidden causes."""
         if self._kind == "pdag":
-            return not {type_ for _, _, type_ in self.edge_positions} <= _TYPES_OF_KIND["cpdag"]
+            return not {type_ for _, _, type_ in self.edge_positions} <= TYPES_OF_KIND["cpdag"]
         return self._kind in ("mag", "pag")
 
     @cached_property
     def _member(self) -> Array | None:
-        """The marks of a DAG or MAG that keeps every decided mark, if there is one."""
-        known = self._known_marks() if self.has_hidden else None
-        skeleton = Skeleton.of(self._marks, self.has_hidden, known)
-        before = skeleton.ends()
-        may_add_collider = not self.has_hidden and (before == CIRCLE).any()
-        try:
-            skeleton.member()
-        except KnowledgeCycle:
-            return None
-        after, member = skeleton.ends(), skeleton.graph.marks
-        if ((before != CIRCLE) & (before != after)).any() or not after.all():
-            return None
-        if may_add_collider:
-            triples = skeleton.triples
-            if (is_collider(member, triples) != is_collider(self._marks, triples)).any():
-                return None
-        return member
+        return member_of(self._marks, self.has_hidden)
 
     @cached_property
     def _extension(self) -> "GraphStructure":
@@ -374,40 +291,12 @@ class GraphStructure(Drawable):
             raise ValueError(f"this {self._kind} is not valid: it represents no graph")
         return GraphStructure(self._member, "mag" if self.has_hidden else "dag", self._labels)
 
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, GraphStructure):
-            return NotImplemented
-        same_frame = (self._kind, self._labels) == (other._kind, other._labels)
-        return same_frame and np.array_equal(self._marks, other._marks)
-
-    def __hash__(self) -> int:
-        return hash((self._kind, self._labels, self.edge_positions))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return GraphStructure, (self._marks, self._kind, self._labels)
-
-    def describe(self, most_edges: int | None = _EDGES_PRINTED) -> str:
+    def describe(self, most_edges: int | None = 60) -> str:
         """A heading, then one edge a line."""
         edges = self.oriented_edges()
-        lines = [f"{self._kind.upper()} with {self.n_variables} variables and {len(edges)} edges"]
-        lines += [f"  {edge_text(*edge)}" for edge in edges[:most_edges]]
-        if most_edges is not None and len(edges) > most_edges:
-            lines.append(f"  ... and {len(edges) - most_edges} more")
-        return "\n".join(lines)
-
-    __repr__ = describe
-
-
-def typed_edge(pair: Sequence[int], ends: Sequence[int]) -> tuple[int, int, str]:
-    """`(source, target, type)` for an edge with these marks at its two ends."""
-    (a, b), (at_a, at_b) = pair, ends
-    if (at_a, at_b) in _TYPE_OF:
-        return a, b, _TYPE_OF[at_a, at_b]
-    return b, a, _TYPE_OF[at_b, at_a]
-
-
-def edge_text(source: Variable, target: Variable, type_: str) -> str:
-    return f"{printable(source)} {EDGE_TYPES[type_][2]} {printable(target)}"
+        size = f"{counted(self.n_variables, 'variable')} and {counted(len(edges), 'edge')}"
+        lines = [edge_text(*edge) for edge in edges[:most_edges]]
+        return self._listed(f"{self._kind.upper()} with {size}", lines)
 
 
 def as_structure(graph: Any) -> GraphStructure:

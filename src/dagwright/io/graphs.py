@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from dagwright.graph.structure import Kind
+from dagwright.graph.edges import Kind
 from dagwright.io.formats.assembly import as_result, plain_graph, with_kind
 from dagwright.io.formats.dagitty import from_dagitty, to_dagitty
 from dagwright.io.formats.dot import from_dot, to_dot

@@ -47,7 +47,7 @@ def boss(
     """
     watch = Watch(n_jobs, progress, time_limit)
     table, interventions = with_targets(data, env, targets, categorical)
-    options = Options(penalty, interventions, max_parents)
+    options = Options(penalty, interventions, max_parents, watch)
     return learn_by_orders(table, score, options, restarts, knowledge, seed, watch, average)
 
 

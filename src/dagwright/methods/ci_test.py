@@ -10,8 +10,9 @@ import numpy as np
 from dagwright.citests.choice import make_test
 from dagwright.citests.interface import IndependenceTest, Options, Query
 from dagwright.data.domains import is_split, with_contexts
+from dagwright.data.inputs import as_frame, as_table, frame_labels, is_frame
 from dagwright.data.names import Variable, as_variables, listing, positions_of
-from dagwright.data.table import Table, as_frame, as_table, frame_labels, is_frame
+from dagwright.data.table import Table
 from dagwright.methods import arguments as arg
 from dagwright.numerics.lists import Lists
 from dagwright.runtime.settings import resolve_seed

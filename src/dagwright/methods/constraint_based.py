@@ -8,8 +8,9 @@ import numpy as np
 from dagwright.citests.choice import make_test
 from dagwright.citests.interface import Options
 from dagwright.data.table import Table
+from dagwright.graph.edges import Kind, typed_edge
 from dagwright.graph.marks import ARROW, CIRCLE, TAIL
-from dagwright.graph.structure import GraphStructure, Kind, typed_edge
+from dagwright.graph.structure import GraphStructure
 from dagwright.knowledge import Knowledge
 from dagwright.result.evidence import Evidence, PairTests
 from dagwright.result.explanation import rule_name

@@ -85,7 +85,7 @@ def discover(
     table, guesses = with_codes_as_categories(table) if may_guess else (table, [])
     usable = Usable.of(table)
     knowledge = usable.narrowed(knowledge)
-    options = Options(penalty, interventions and interventions.select(usable.kept))
+    options = Options(penalty, interventions and interventions.select(usable.kept), watch=watch)
     reading = read_for_scores(usable.table, score, options, watch)
     if hidden_causes or has_domains:
         out = learn_guided(

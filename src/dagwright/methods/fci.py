@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from dagwright.data.domains import with_contexts
-from dagwright.data.table import as_table
+from dagwright.data.inputs import as_table
 from dagwright.methods import arguments as arg
 from dagwright.methods.constraint_based import learn_by_tests
 from dagwright.result.output import StructureOutput

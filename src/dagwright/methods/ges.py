@@ -2,7 +2,8 @@
 
 from typing import Annotated, Any
 
-from dagwright.data.table import Table, as_table
+from dagwright.data.inputs import as_table
+from dagwright.data.table import Table
 from dagwright.knowledge import Knowledge
 from dagwright.methods import arguments as arg
 from dagwright.methods.score_based import as_result
@@ -36,7 +37,8 @@ def ges(
     The forward, backward and turning phases (Chickering, 2002; Hauser and Bühlmann, 2012) repeat
     until none improves the score. With `knowledge` the result is an MPDAG.
     """
-    watch, options = Watch(n_jobs, progress, time_limit), Options(penalty, None, max_parents)
+    watch = Watch(n_jobs, progress, time_limit)
+    options = Options(penalty, None, max_parents, watch)
     return _greedy("ges", as_table(data, categorical), score, options, turning, knowledge, watch)
 
 
@@ -64,7 +66,7 @@ def gies(
     """
     watch = Watch(n_jobs, progress, time_limit)
     table, interventions = with_targets(data, env, targets, categorical)
-    options = Options(penalty, interventions, max_parents)
+    options = Options(penalty, interventions, max_parents, watch)
     return _greedy("gies", table, score, options, turning, knowledge, watch)
 
 
@@ -96,7 +98,7 @@ def exact_search(
             "and memory double with each. Use boss or discover"
         )
     constraints = knowledge.resolve(table.labels, table.n_variables) if knowledge else None
-    bound = make_score(table, score, Options(penalty, interventions, max_parents))
+    bound = make_score(table, score, Options(penalty, interventions, max_parents, watch))
     greedy = search_classes(bound, constraints, True, watch)
     parents = search_exactly(greedy.score, greedy.rules, greedy.ranking, watch) or greedy.parents
     return as_result(greedy.score, parents, constraints, watch, {"algorithm": "exact_search"})

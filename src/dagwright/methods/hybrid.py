@@ -5,7 +5,8 @@ from typing import Annotated, Any
 import numpy as np
 
 from dagwright.data.domains import is_split, with_contexts
-from dagwright.data.table import Table, as_table
+from dagwright.data.inputs import as_table
+from dagwright.data.table import Table
 from dagwright.graph.draft import Draft
 from dagwright.knowledge import Constraints, Knowledge
 from dagwright.methods import arguments as arg
@@ -75,7 +76,7 @@ def gfci(
         _table_of(data, env, categorical, env_type, baseline),
         watch,
         score=score,
-        options=Options(penalty, None, max_parents),
+        options=Options(penalty, None, max_parents, watch),
         restarts=None,
         refine=refine,
         knowledge=knowledge,
@@ -122,7 +123,7 @@ def boss_fci(
         _table_of(data, env, categorical, env_type, baseline),
         watch,
         score=score,
-        options=Options(penalty, None, max_parents),
+        options=Options(penalty, None, max_parents, watch),
         restarts=restarts,
         refine=refine,
         knowledge=knowledge,

@@ -11,9 +11,9 @@ from dagwright.citests.momentary import MomentaryTest
 from dagwright.citests.oracle import Oracle
 from dagwright.data.series import Series
 from dagwright.data.table import Table
+from dagwright.graph.edges import Kind
 from dagwright.graph.lagged import LaggedGraph
 from dagwright.graph.marks import CIRCLE, TAIL
-from dagwright.graph.structure import Kind
 from dagwright.knowledge import Knowledge
 from dagwright.methods.constraint_based import conflicts_of
 from dagwright.methods.link_evidence import link_evidence

@@ -20,6 +20,7 @@ from dagwright.scores.interface import Options, Score
 from dagwright.search.order import search_orders
 
 _MOST_CODES = 12
+_MOST_NAMED = 8
 _ROWS_A_CELL = 20  # of a typical pair's table; with fewer, codes say more when read as numbers
 _CLEAR = 5.0  # standard errors of skewness or kurtosis
 _CLEAR_LEAD = 0.2  # skewed noise alone seldom gives ranks so large a lead
@@ -68,7 +69,7 @@ def with_codes_as_categories(table: Table) -> tuple[Table, list[str]]:
         return table, []
     note = (
         f"Read as categories, since every column holds only a few whole numbers: "
-        f"{_some(table, coded)}. To read them as numbers, set score to 'bic'."
+        f"{table.listing(coded, _MOST_NAMED)}. To read them as numbers, set score to 'bic'."
     )
     warnings.warn(note, DataTypeWarning, stacklevel=4)
     return guess, [note]
@@ -103,7 +104,7 @@ def _on_better_scale(
     # Where many columns are clearly bent, the others are likely to be a little so.
     bent = numbers if 2 * len(skewed) > len(numbers) else skewed
     values[:, bent] = with_normal_scores(Table(values[:, bent])).values
-    ranked, some = replace(table, rows=values), _some(table, skewed)
+    ranked, some = replace(table, rows=values), table.listing(skewed, _MOST_NAMED)
     # Ranks are unusable where one column is a monotone function of another.
     if not find_faults(ranked) and _prefers_first(ranked, table, skewed, options, watch):
         note = f"Skewed or heavy-tailed: {some}. Their ranks fit better, and are used instead."
@@ -136,8 +137,3 @@ def _prefers_first(
     if leads.sum() > _CLEAR_LEAD * len(leads):
         return True
     return len(parents.items) < len(search_orders(scores[1], None, 0, 0, watch)[1].parents.items)
-
-
-def _some(table: Table, columns: list[int], most: int = 8) -> str:
-    more = f" and {len(columns) - most} more" if len(columns) > most else ""
-    return table.listing(columns[:most]) + more

@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
+from dagwright.graph.edges import Kind
 from dagwright.graph.marks import KNOWN
-from dagwright.graph.structure import GraphStructure, Kind
+from dagwright.graph.structure import GraphStructure
 from dagwright.knowledge import Constraints
 from dagwright.numerics.lists import Lists
 from dagwright.result.evidence import Evidence

@@ -81,8 +81,7 @@ def steady_lags(
 def _report(what: str, drift: Drift, series: Series, option: str, choice: float | str) -> str:
     shares = shares_of(drift, series)
     columns = np.flatnonzero(shares >= min(_NOTICEABLE, shares.max() / 2)).tolist()
-    note = f"Found {what} in {series.table.listing(columns[:_MOST_NAMED])}"
-    note += f" and {len(columns) - _MOST_NAMED} more. " if len(columns) > _MOST_NAMED else ". "
+    note = f"Found {what} in {series.table.listing(columns, _MOST_NAMED)}. "
     if choice == "keep":
         note += f"It was kept, and can create false links; {option}='auto' removes it."
     else:

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import numpy as np
 
 from dagwright.data.checks import check_table
-from dagwright.data.table import Table, as_table
+from dagwright.data.inputs import as_table
+from dagwright.data.table import Table
 from dagwright.graph.structure import GraphStructure
 from dagwright.knowledge import Knowledge
 from dagwright.methods import arguments as arg

@@ -15,6 +15,7 @@ from dagwright.methods import temporal
 from dagwright.methods.lingam import looks_gaussian
 from dagwright.methods.weighted import Problem, doubt
 from dagwright.numerics.dependence import SINGULAR
+from dagwright.numerics.moments import block_rows
 from dagwright.result.lagged import LaggedOutput, LinkEvidence
 from dagwright.runtime.jit import Array
 from dagwright.runtime.watch import Watch
@@ -110,9 +111,10 @@ def _residuals(lagged: Table, weights: Array) -> Array:
     """What `weights[cause, effect]` leaves of the present, all in standard units."""
     d = weights.shape[1]
     filters = (np.eye(*weights.shape) - weights) / lagged.deviations[:, None]
-    residuals = np.zeros((lagged.n_rows, d))
-    for lag in (slice(first, first + d) for first in range(0, lagged.n_columns, d)):
-        residuals += (lagged.values[:, lag] - lagged.means[lag]) @ filters[lag]
+    residuals = np.empty((lagged.n_rows, d))
+    for first in range(0, lagged.n_rows, size := block_rows(lagged.n_columns)):
+        rows = slice(first, first + size)
+        residuals[rows] = (lagged.values[rows] - lagged.means) @ filters
     return residuals
 
 

@@ -1,8 +1,7 @@
 """Methods that take the causal order from variances, and so depend on the units of the data."""
 
+from functools import partial
 from typing import Annotated, Any, Literal
-
-import numpy as np
 
 from dagwright.methods import arguments as arg
 from dagwright.methods.weighted import READS_UNITS, Problem, doubt, numeric_table
@@ -11,7 +10,7 @@ from dagwright.result.output import StructureOutput
 from dagwright.runtime.jit import Array
 from dagwright.runtime.watch import Watch
 from dagwright.search.least_squares import least_variance_first
-from dagwright.search.precedence import order_of, precedence_of
+from dagwright.search.precedence import lowest_first
 
 SortKey = Annotated[
     Literal["variance", "r2"],
@@ -75,8 +74,7 @@ def sortnregress(
         notes += [READS_UNITS, *_if_standardized(keys)]
     else:
         keys = explained_shares(problem.correlation)
-    ranks = ranks_of(keys).astype(np.int16)
-    order = problem.order_by(lambda before: order_of(precedence_of(ranks - ranks[:, None], before)))
+    order = problem.order_by(partial(lowest_first, ranks_of(keys)))
     metadata = {"by": by, "reads_units": by == "variance", "notes": notes}
     return problem.result("sortnregress", order, problem.prune(order), metadata)
 

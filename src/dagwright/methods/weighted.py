@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from dagwright.data.checks import check_table
-from dagwright.data.table import Table, as_table
+from dagwright.data.inputs import as_table
+from dagwright.data.table import Table
 from dagwright.data.warnings import IdentifiabilityWarning
 from dagwright.graph.marks import ARROW, TAIL
 from dagwright.graph.skeleton import Skeleton

@@ -17,7 +17,8 @@ from dagwright.runtime.jit import Array
 def shd(estimate: Any, truth: Any) -> int:
     """Structural Hamming distance: the pairs whose edge is missing, extra or marked differently."""
     differs = np.not_equal(*_aligned(estimate, truth))
-    return int(np.count_nonzero(differs | differs.T)) // 2
+    a, b = np.divmod(np.flatnonzero(differs), max(len(differs), 1))
+    return len(a) - int(differs[b, a].sum()) // 2
 
 
 def endpoint_shd(estimate: Any, truth: Any) -> int:
@@ -55,4 +56,4 @@ def _aligned(estimate: Any, truth: Any) -> tuple[Array, Array]:
 
 
 def _share(claimed: Array, true: Array) -> float:
-    return float((claimed & true).sum() / claimed.sum()) if claimed.any() else 1.0
+    return float(true[claimed].mean()) if claimed.any() else 1.0

@@ -1,6 +1,7 @@
 """The Gaussian covariance of data with gaps, by EM (Dempster, Laird and Rubin, 1977)."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,7 +12,9 @@ _MOST_RIDGE = 0.1
 _PRECISION = 0.02  # in standard errors
 
 
-def covariance_with_gaps(values: Array) -> tuple[Array, Array]:
+def covariance_with_gaps(
+    values: Array, must_stop: Callable[[], bool] = lambda: False
+) -> tuple[Array, Array]:
     """The covariance of standardised columns, and the part of it that stands for unseen values.
 
     It is consistent when values are missing at random, and needs no complete row.
@@ -41,7 +44,7 @@ def covariance_with_gaps(values: Array) -> tuple[Array, Array]:
         scale = np.sqrt(precision.diagonal())
         change = precision @ (updated - covariance) @ precision / np.outer(scale, scale)
         mean, covariance = mean + shift, updated
-        if np.abs(change).max() < _PRECISION / math.sqrt(n):
+        if np.abs(change).max() < _PRECISION / math.sqrt(n) or must_stop():
             break
     return covariance, unseen / n
 

@@ -29,8 +29,9 @@ class Lists(NamedTuple):
     @staticmethod
     def gathered(first: Array, end: Array, items: Array) -> "Lists":
         """List `i` is a copy of `items[first[i]:end[i]]`."""
-        start = np.concatenate([[0], np.cumsum(end - first)])
-        places = np.arange(start[-1]) + (first - start[:-1]).repeat(end - first)
+        start, lengths = np.zeros(len(first) + 1, np.int64), end - first
+        lengths.cumsum(out=start[1:])
+        places = np.arange(start[-1]) + (first - start[:-1]).repeat(lengths)
         return Lists(start, items[places].astype(np.int64))
 
     def row(self, index: int) -> Array:

@@ -1,12 +1,37 @@
 """Means and correlations that survive any units and offsets, without copying tall data."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from dagwright.runtime.jit import Array
 
-_BLOCK_VALUES = 1 << 19
+_BLOCK_VALUES = 1 << 16
 _BLOCK_ROWS = 512  # at least, so that BLAS runs at full speed on wide data
 _SAFE_OFFSET = 30.0  # in standard deviations; squaring it loses three digits of sixteen
+
+
+class Observed(NamedTuple):
+    rows: Array
+    mean: Array
+    deviation: Array
+
+
+def observed_moments(values: Array) -> Observed:
+    """Of each column's values that are not NaN."""
+    gaps = np.isnan(values)
+    count, centred = len(values) - gaps.sum(axis=0), np.where(gaps, 0.0, values)
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        mean = centred.sum(axis=0) / count
+        centred -= mean
+        centred[gaps] = 0.0
+        squares = np.einsum("ij,ij->j", centred, centred) - centred.sum(axis=0) ** 2 / count
+        return Observed(count, mean, np.sqrt(squares / (count - 1)))
+
+
+def block_rows(n_columns: int) -> int:
+    """How many rows to work on at once, so that they stay in the cache."""
+    return max(_BLOCK_ROWS, _BLOCK_VALUES // n_columns)
 
 
 def column_means(values: Array) -> Array:
@@ -22,9 +47,8 @@ def scatter_matrix(values: Array, means: Array) -> Array:
         return _subtract_outer(scatter, means * np.sqrt(n))
     scatter.fill(0.0)
     drift = np.zeros(d)  # what rounding left of the means
-    block_rows = max(_BLOCK_ROWS, _BLOCK_VALUES // d)
-    for first in range(0, n, block_rows):
-        block = values[first : first + block_rows] - means
+    for first in range(0, n, size := block_rows(d)):
+        block = values[first : first + size] - means
         scatter += block.T @ block
         drift += block.sum(axis=0)
     return _subtract_outer(scatter, drift / np.sqrt(n))

@@ -19,12 +19,14 @@ def sortability(edges: Array, keys: Array) -> float:
 
     Paths with the same ends and length count once (Reisach et al., 2021). With none it is 0.5.
     """
-    ranks, step = ranks_of(keys), edges.astype(np.float32)
-    credit = (1 + np.sign(ranks - ranks[:, None])) / 2
-    reached, rising, paths = edges, 0.0, 0
-    while reached.any():
-        rising, paths = rising + credit[reached].sum(), paths + reached.sum()
-        reached = reached @ step > 0
+    from scipy.sparse import csr_array
+
+    ranks, step = ranks_of(keys), csr_array(edges)
+    reached, rising, paths = step, 0.0, 0
+    while reached.nnz:
+        starts, ends = reached.nonzero()
+        rising += (1 + np.sign(ranks[ends] - ranks[starts])).sum() / 2
+        reached, paths = reached @ step, paths + len(ends)
     return float(rising / paths) if paths else 0.5
 
 

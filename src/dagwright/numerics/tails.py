@@ -70,3 +70,13 @@ def log_beta_head(x: float, a: float, b: float) -> float:
     log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
     log_head = a * math.log(x) + b * math.log1p(-x) - log_beta + math.log(fraction / a)
     return math.log1p(-math.exp(log_head)) if mirrored else log_head
+
+
+@step
+def combined(log_p: float, other_log_p: float, share: float) -> float:
+    """One log p from two independent ones, when the first gets `share` of the level (Tippett)."""
+    if min(log_p, other_log_p) < -30:
+        return min(log_p - math.log(share), other_log_p - math.log(1 - share))
+    first = -math.log1p(-min(math.exp(log_p), 1 - 1e-16)) / share
+    second = -math.log1p(-min(math.exp(other_log_p), 1 - 1e-16)) / (1 - share)
+    return math.log(-math.expm1(-min(first, second)))

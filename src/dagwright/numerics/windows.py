@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dagwright.numerics.moments import column_means
+from dagwright.numerics.moments import block_rows, column_means
 from dagwright.runtime.jit import Array, kernel
 
 
@@ -12,11 +12,15 @@ def window_moments(newest_first: Array, reach: int) -> tuple[Array, Array, Array
     Moving both lags back by one step drops a term from a sum of products and adds another. So only
     the products with lag 0 need a pass over the rows.
     """
-    n, centre = len(newest_first) - reach, column_means(newest_first)
-    values = newest_first - centre
-    products = np.hstack([values[:n].T @ values[lag : lag + n] for lag in range(reach + 1)])
-    dropped, added = values[:reach], values[n:]
-    sums = np.vstack([n * column_means(values[:n]), added - dropped]).cumsum(axis=0)
+    n, d, centre = len(newest_first) - reach, newest_first.shape[1], column_means(newest_first)
+    products, totals = np.zeros((d, d * (reach + 1))), np.zeros(d)
+    for first in range(0, n, size := block_rows(d)):
+        block = newest_first[first : first + size + reach] - centre
+        now = block[: len(block) - reach]
+        products += np.hstack([now.T @ block[lag : lag + len(now)] for lag in range(reach + 1)])
+        totals += len(now) * column_means(now)
+    dropped, added = newest_first[:reach] - centre, newest_first[n:] - centre
+    sums = np.vstack([totals, added - dropped]).cumsum(axis=0)
     squares = np.vstack([products.diagonal(), added**2 - dropped**2]).cumsum(axis=0)
     spread = np.sqrt(np.maximum(squares - sums**2 / n, 0)).ravel()
     scale, offset = 1 / np.where(spread > 0, spread, np.inf), sums.ravel() / np.sqrt(n)

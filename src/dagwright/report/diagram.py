@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from dagwright.data.names import Variable, as_variables, positions_of
+from dagwright.graph.edges import EDGE_TYPES
 from dagwright.graph.marks import ARROW
-from dagwright.graph.structure import EDGE_TYPES
 from dagwright.io.formats.assembly import as_result, is_lagged
 from dagwright.result.output import StructureOutput
 

@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, FancyBboxPatch, Patch, PathPatch, Polygon
 from matplotlib.path import Path
 
+from dagwright.graph.edges import EDGE_TYPES
 from dagwright.graph.marks import ARROW, CIRCLE
-from dagwright.graph.structure import EDGE_TYPES
 from dagwright.report.diagram import Diagram, Line, Node, Status
 from dagwright.report.layout import (
     FONT_SIZE,

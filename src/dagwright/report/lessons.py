@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from dagwright.data.names import printable
+from dagwright.graph.edges import edge_text
 from dagwright.graph.marks import ARROW, NONE, TAIL, edges_of
-from dagwright.graph.structure import GraphStructure, edge_text
+from dagwright.graph.structure import GraphStructure
 from dagwright.result.explanation import reason_for, set_text
 from dagwright.result.output import StructureOutput
 from dagwright.runtime.jit import Array

@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from dagwright.data.inputs import as_frame, is_frame
 from dagwright.data.names import printable
 from dagwright.data.streams import is_stream
-from dagwright.data.table import as_frame, is_frame
-from dagwright.graph.structure import EDGE_TYPES
+from dagwright.graph.edges import EDGE_TYPES
 from dagwright.io.formats.assembly import as_result, is_lagged
 from dagwright.io.formats.edge_list import edge_rows
 from dagwright.report.diagram import Diagram, diagram_of

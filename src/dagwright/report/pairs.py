@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 from typing import Any
 
 from dagwright.data.names import Variable, lagged_name
-from dagwright.graph.structure import EDGE_TYPES, edge_text
+from dagwright.graph.edges import EDGE_TYPES, edge_text
 from dagwright.io.formats.assembly import is_lagged
 from dagwright.report.diagram import Diagram
 from dagwright.result.output import StructureOutput

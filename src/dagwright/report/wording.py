@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dagwright.graph.structure import EDGE_TYPES
+from dagwright.graph.edges import EDGE_TYPES
 from dagwright.io.formats.assembly import is_lagged
 from dagwright.report.diagram import Diagram
 from dagwright.result.output import StructureOutput

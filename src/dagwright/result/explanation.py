@@ -3,8 +3,9 @@
 from typing import Any
 
 from dagwright.data.names import Variable, positions_of, printable
+from dagwright.graph.edges import EDGE_TYPES, edge_text
 from dagwright.graph.marks import ARROW, CHANGES, COLLIDER, KNOWN, MEEK, OPEN, REPAIR, ZHANG
-from dagwright.graph.structure import EDGE_TYPES, GraphStructure, edge_text
+from dagwright.graph.structure import GraphStructure
 from dagwright.result.evidence import Evidence, PairTests
 
 _MARKS = {1: "tail", 2: "arrowhead", 3: "circle"}

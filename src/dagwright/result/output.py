@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from dagwright.data.names import Variable, printable
+from dagwright.data.names import Variable, counted, printable
 from dagwright.graph.drawable import Drawable
-from dagwright.graph.structure import GraphStructure, edge_text
+from dagwright.graph.edges import edge_text
+from dagwright.graph.structure import GraphStructure
 from dagwright.result.evidence import Evidence
 from dagwright.result.explanation import Explanation, explain
 from dagwright.result.saving import check_version, from_saved, to_saved, write_atomically
@@ -125,9 +126,8 @@ class StructureOutput(Drawable):
                 for edge, row in zip(edges[:most_edges], rows, strict=False)
             ]
         if conflicts := metadata.get("conflicts"):
-            lines.append(
-                f"Conflicting tests were settled on {len(conflicts)} edges (see conflicts)."
-            )
+            settled = counted(len(conflicts), "edge")
+            lines.append(f"Conflicting tests were settled on {settled} (see conflicts).")
         lines += map(printable, metadata.get("notes", ()))
         if metadata.get("cut_short"):
             lines.append("The search was cut short by time_limit, so the graph is unfinished.")

@@ -13,7 +13,7 @@ from dagwright.runtime.linking import LinkOnlyCompiler
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
-# Compiled `int()` keeps a narrow type, and each type compiles a step again.
+# Compiled `int()` keeps a narrow type, and each type or constant compiles a step again.
 widened = cast(Callable[[Any], int], np.int64)
 
 # Reassociation lets sums vectorise. The flags that assume away NaN and infinity stay off.

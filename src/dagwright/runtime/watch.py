@@ -3,13 +3,13 @@
 import math
 import sys
 import threading
-import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
+from dagwright.runtime.clock import now
 from dagwright.runtime.jit import Array
 from dagwright.runtime.settings import resolve_jobs
 from dagwright.runtime.signals import NEXT_JOB, STOP, claim_job, new_signals, should_stop
@@ -38,14 +38,14 @@ class Watch:
     ) -> None:
         self.n_jobs = resolve_jobs(n_jobs)
         self._progress = progress
-        self._started = time.monotonic()
+        self._started = now()
         self._deadline = math.inf if time_limit is None else self._started + time_limit
         self._warned = False
         self.cut_short = False
 
     def out_of_time(self) -> bool:
         """Whether to stop now. Ask only with work left: a yes marks the result as cut short."""
-        self.cut_short = self.cut_short or time.monotonic() > self._deadline
+        self.cut_short = self.cut_short or now() > self._deadline
         return self.cut_short
 
     def warn_if_long(self, seconds: float, remedy: str) -> None:
@@ -158,7 +158,7 @@ class Watch:
     def _wants_progress(self) -> bool:
         if self._progress is not None:
             return self._progress
-        return time.monotonic() - self._started > _QUIET_START and sys.stderr.isatty()
+        return now() - self._started > _QUIET_START and sys.stderr.isatty()
 
 
 def _start_bar(stage: str, jobs: int) -> Any:

@@ -65,7 +65,7 @@ class BlockScore(Score):
         features, widths = basis.features.T, np.diff(basis.start)
         if not table.is_complete:
             features = np.where(np.isnan(table.values).repeat(widths, axis=1), np.nan, features)
-        moments = moments_of(Table(features), options.interventions, basis.start)
+        moments = moments_of(Table(features), options, basis.start)
         outcomes = basis.linear if additive else widths
         self._inflation, self._usual_parameters = moments.inflation, widths.mean() * outcomes.mean()
         if not table.is_complete:

@@ -9,6 +9,7 @@ import numpy as np
 from dagwright.data.table import Table
 from dagwright.numerics.level_bits import packed_levels
 from dagwright.numerics.lists import Lists
+from dagwright.numerics.null_moments import log_counts
 from dagwright.runtime.jit import Array
 from dagwright.scores.counts import Tables
 from dagwright.scores.filling import Filling
@@ -76,5 +77,5 @@ class CategoricalScore(Score):
         codes = np.ascontiguousarray(np.vstack([codes, kept.astype(codes.dtype) - 1]))
         levels = np.append(self.table.n_levels, np.ones(len(kept), np.int64))
         words = np.random.default_rng(0).integers(1, 1 << 62, len(codes))
-        bits, logs = packed_levels(codes, levels), np.log(np.maximum(np.arange(n + 1.0), 1.0))
+        bits, logs = packed_levels(codes, levels), log_counts(n)
         return Tables(codes, levels, *bits, words, d + self._group, logs, self._prior_rows, costs)

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from dagwright.data.checks import check_table
-from dagwright.data.kinds import categories, check_levels, warn_of_codes
+from dagwright.data.gaps import warn_of_gaps
+from dagwright.data.kinds import Reads, categories, check_levels, typed_for
 from dagwright.data.ranks import with_normal_scores
 from dagwright.data.table import Table
 from dagwright.scores.blocks import BlockScore
@@ -17,7 +18,7 @@ from dagwright.scores.user import UserFunction, UserScore
 
 class Entry(NamedTuple):
     build: Callable[[Table, Options], Score]
-    reads: Literal["continuous", "categorical", "mixed"]
+    reads: Reads
     assumes: str
 
 
@@ -55,13 +56,7 @@ def make_score(table: Table, choice: str | UserFunction | None, options: Options
         score, name = UserScore(table, options, choice), getattr(choice, "__name__", "callable")
     else:
         name = default_score(table) if choice is None else choice
-        if name not in SCORES:
-            raise ValueError(f"score must be one of {list(SCORES)} or a function; got {name!r}")
-        if name == "bdeu" and options.penalty is not None:
-            raise ValueError("'bdeu' takes no penalty; use score='multinomial' to set one")
-        table = _typed_for(table, name)
-        check_table(table, linear=SCORES[name].reads != "categorical")
-        check_levels(table)
+        table = _checked_for(table, name, options)
         score = SCORES[name].build(table, options)
         if table.levels:
             score.metadata["categorical"] = [table.names[c] for c in categories(table)]
@@ -69,20 +64,19 @@ def make_score(table: Table, choice: str | UserFunction | None, options: Options
     return score
 
 
-def _typed_for(table: Table, name: str) -> Table:
-    reads, declared = SCORES[name].reads, categories(table)
+def _checked_for(table: Table, name: str, options: Options) -> Table:
+    if name not in SCORES:
+        raise ValueError(f"score must be one of {list(SCORES)} or a function; got {name!r}")
+    if name == "bdeu" and options.penalty is not None:
+        raise ValueError("'bdeu' takes no penalty; use score='multinomial' to set one")
     if table.n_rows < 4:
         raise ValueError(f"too few rows: a score needs 4; got {table.n_rows}")
     if table.covariance and name != "bic":
         raise ValueError(
             f"{name!r} needs the rows of the data; a covariance matrix suits only 'bic'"
         )
-    if reads == "categorical":
-        return table.with_categories(range(table.n_columns))
-    if reads == "continuous" and declared:
-        raise ValueError(
-            f"{name!r} scores continuous data, but these columns are categorical: "
-            f"{table.listing(declared)}. Use score='mixed', or drop them"
-        )
-    warn_of_codes(table, name)
+    table = typed_for(table, name, SCORES[name].reads, "score='mixed'")
+    check_table(table, linear=SCORES[name].reads != "categorical")
+    check_levels(table)
+    warn_of_gaps(table)
     return table

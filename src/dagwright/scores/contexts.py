@@ -9,6 +9,8 @@ from dagwright.data.kinds import categories
 from dagwright.data.ranks import with_normal_scores
 from dagwright.data.table import Table
 from dagwright.numerics.dependence import SINGULAR
+from dagwright.numerics.groups import centred_by_group
+from dagwright.runtime.jit import Array
 
 _CURVES = 3  # along a numeric context
 
@@ -20,17 +22,28 @@ def without_contexts(table: Table, score: Any) -> Table:
         return table
     if categories(table) or score in ("bdeu", "multinomial", "basis"):
         return Table(table.rows, table.labels and (*table.labels, *table.contexts), table.levels)
+    d, whole = table.n_variables, with_normal_scores(table) if score == "normal_scores" else table
+    if len(table.contexts) == 1 and table.levels:
+        left = centred_by_group(whole.values[:, :d], table.codes[d])
+    else:
+        left = _residuals(whole.values[:, :d], table)
+    rest, spread = Table(left, table.labels), whole.numbers.observed.deviation[:d]
+    # A column that the contexts determine stays, and is then uncorrelated with the rest.
+    determined = ~(rest.observed.deviation > SINGULAR**0.5 * spread)
+    if determined.any():
+        return Table(np.where(determined, whole.values[:, :d], left), table.labels)
+    return rest
+
+
+def _residuals(values: Array, table: Table) -> Array:
     d = table.n_variables
     levels = {column - d: found for column, found in table.levels.items()}
     features = expand(Table(table.values[:, d:], None, levels), _CURVES).features
     design = np.vstack([np.ones(table.n_rows), features]).T
-    values = (with_normal_scores(table) if score == "normal_scores" else table).values[:, :d]
     values = values - np.nanmean(values, axis=0)
     observed, left = ~np.isnan(values), np.full(values.shape, np.nan)
     for columns in [slice(d)] if table.is_complete else (slice(c, c + 1) for c in range(d)):
         rows = observed[:, columns.stop - 1]
         known, part = design[rows], values[rows, columns]
         left[rows, columns] = part - known @ np.linalg.lstsq(known.T @ known, known.T @ part)[0]
-    # A column that the contexts determine stays, and is then uncorrelated with the rest.
-    determined = np.nanvar(left, axis=0) <= SINGULAR * np.nanvar(values, axis=0)
-    return Table(np.where(determined, values, left), table.labels)
+    return left

@@ -47,7 +47,7 @@ class GaussianScore(Score):
 
     def __init__(self, table: Table, options: Options) -> None:
         super().__init__(table, options)
-        self._moments = moments = moments_of(table, options.interventions)
+        self._moments = moments = moments_of(table, options)
         self._inflation = moments.inflation
         self.core = Regressions(moments.matrices, moments.group, moments.rows, self.costs())
 

@@ -33,6 +33,7 @@ class Options(NamedTuple):
     penalty: float | None = None
     interventions: Interventions | None = None
     max_parents: int | None = None
+    watch: Watch | None = None  # lets a long fit stop when time is up
 
 
 def workspace(core: Any) -> Any:
@@ -145,7 +146,7 @@ class Score:
             return self
         costs, other = self._costs_for(parents), copy.copy(self)
         other.core = self.core._replace(costs=costs)
-        same = np.allclose(costs.by_size[:2], self.core.costs.by_size[:2], 0, _SAME_COST)
+        same = math.isclose(costs.by_size[1], self.core.costs.by_size[1], abs_tol=_SAME_COST)
         return self if same else other
 
     def _costs_for(self, parents: Lists) -> Costs:

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dagwright.data.gaps import FEWEST_SHARED_ROWS
 from dagwright.data.table import Table
 from dagwright.numerics.imputation import covariance_with_gaps
 from dagwright.numerics.moments import correlation_of
 from dagwright.runtime.jit import Array
-from dagwright.scores.targets import Interventions
+from dagwright.runtime.watch import Watch
+from dagwright.scores.interface import Options
 
 FEWEST_ROWS = 4
 _MOST_BYTES = 4 << 30
@@ -24,13 +26,12 @@ class Moments(NamedTuple):
     inflation: Array | None
 
 
-def moments_of(
-    table: Table, interventions: Interventions | None, start: Array | None = None
-) -> Moments:
+def moments_of(table: Table, options: Options, start: Array | None = None) -> Moments:
     """`start` divides the columns into variables, where a variable has several."""
     start = np.arange(table.n_columns + 1) if start is None else start
+    interventions, watch = options.interventions, options.watch or Watch()
     if interventions is None:
-        rows, matrix, spread, inflation = _of_rows(table, start)
+        rows, matrix, spread, inflation = _of_rows(table, start, watch)
         group = np.zeros(len(start) - 1, np.int64)
         return Moments(group, np.array([rows], float), matrix[None], spread[None], inflation)
     group, kept = interventions.groups()
@@ -45,7 +46,7 @@ def moments_of(
     )
     by_node, values = np.ones((len(group),) * 2), interventions.centred(table.values)
     for g in np.flatnonzero(kept.sum(axis=1) >= FEWEST_ROWS).tolist():
-        found = _of_rows(Table(values[kept[g]]), start)
+        found = _of_rows(Table(values[kept[g]]), start, watch)
         moments.rows[g], moments.matrices[g], moments.deviations[g], inflation = found
         if inflation is not None:
             by_node[group == g] = inflation[group == g]
@@ -54,14 +55,15 @@ def moments_of(
     )
 
 
-def _of_rows(table: Table, start: Array) -> tuple[int, Array, Array, Array | None]:
+def _of_rows(table: Table, start: Array, watch: Watch) -> tuple[int, Array, Array, Array | None]:
     if table.is_complete:
         return table.n_rows, np.ascontiguousarray(table.correlation), table.deviations, None
     observed = ~np.isnan(table.values)
     count = np.maximum(observed.sum(axis=0), 1)
     centred = table.values - np.where(observed, table.values, 0.0).sum(axis=0) / count
     scale = np.sqrt(np.nansum(centred**2, axis=0) / count)
-    covariance, unseen = covariance_with_gaps(centred / np.where(scale > 0, scale, 1.0))
+    standardized = centred / np.where(scale > 0, scale, 1.0)
+    covariance, unseen = covariance_with_gaps(standardized, watch.out_of_time)
     seen = observed[observed.any(axis=1)][:, start[:-1]]
     inflation = _inflation(covariance, unseen, seen.astype(np.float64), start)
     spread, correlation = correlation_of(covariance)
@@ -82,7 +84,6 @@ def _inflation(covariance: Array, unseen: Array, seen: Array, start: Array) -> A
     together = seen.T @ seen
     share = np.minimum(known * len(seen) / np.maximum(together.diagonal(), 1), 1.0)
     # `known` is about residuals on all other columns, which vanish where hardly a row is complete.
-    # A family is small, so it keeps about the rows that hold one more column.
-    share = np.maximum(share, seen.mean(axis=0).min())
-    rows = together * np.outer(share, share)
-    return len(seen) / np.where(together >= FEWEST_ROWS, np.maximum(rows, 1.0), 1e-9)
+    # A family is small, so it keeps at least part of the rows that hold one more column.
+    rows = together * np.maximum(np.outer(share, share), np.sqrt(seen.mean(axis=0).min()))
+    return len(seen) / np.where(together >= FEWEST_SHARED_ROWS, np.maximum(rows, 1.0), 1e-9)

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from dagwright.data.domains import is_split, with_contexts
+from dagwright.data.inputs import as_table
 from dagwright.data.names import Variable, as_variables, listing
-from dagwright.data.table import Table, as_table
+from dagwright.data.table import Table
+from dagwright.numerics.groups import centred_by_group
 from dagwright.runtime.jit import Array
 
 _ROWS_FOR_OWN_MEANS = 20
@@ -38,12 +40,7 @@ class Interventions:
         """
         sizes = np.bincount(self.domain)
         owner = np.where(sizes < _ROWS_FOR_OWN_MEANS, sizes.argmax(), np.arange(len(sizes)))
-        batch, centred = owner[self.domain], values.copy()
-        for number in np.unique(owner).tolist():
-            part = values[batch == number]
-            observed = np.maximum((~np.isnan(part)).sum(axis=0), 1)
-            centred[batch == number] = part - np.nansum(part, axis=0) / observed
-        return centred
+        return centred_by_group(values, owner[self.domain])
 
     def select(self, columns: Sequence[int]) -> "Interventions":
         return replace(self, targeted=self.targeted[:, columns])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dagwright.data.domains import context_codes
+from dagwright.data.cells import context_codes
 from dagwright.data.table import Table
 from dagwright.graph.marks import ARROW, TAIL, Graph
 from dagwright.graph.visibility import is_visible

@@ -13,8 +13,7 @@ import numpy as np
 
 from dagwright.graph.draft import Draft, neighbour, ranked, set_arc, set_edge
 from dagwright.graph.marks import ARROW, NONE, TAIL
-from dagwright.numerics.integers import int64
-from dagwright.runtime.jit import Array, kernel, step
+from dagwright.runtime.jit import Array, kernel, step, widened
 from dagwright.runtime.signals import claim_job, should_stop
 from dagwright.runtime.watch import Watch
 from dagwright.scores.interface import Score
@@ -142,7 +141,7 @@ def _score_with(
 ) -> float:
     """The score at a and b with these marks, if it tops `floor` and they close no cycle."""
     mag = state.mag
-    was_a, was_b = int64(mag.marks[a, b]), int64(mag.marks[b, a])
+    was_a, was_b = widened(mag.marks[a, b]), widened(mag.marks[b, a])
     set_edge(mag, a, b, at_a, at_b)
     score = score_at(core, work, state, a, b)
     if score <= floor or not (is_ancestral_at(state, a) and is_ancestral_at(state, b)):
@@ -156,7 +155,7 @@ def _confound(core: Any, work: Any, trial: Trial, a: int, b: int) -> tuple[float
     """Make a <-> b, then the best change between an end and a neighbour of either, while one
     helps. Returns the gain, and the length of the log."""
     state, mag, near = trial.state, trial.state.mag, trial.near
-    before, head = score_at(core, work, state, a, b), int64(ARROW)
+    before, head = score_at(core, work, state, a, b), widened(ARROW)
     best = _score_with(core, work, state, a, b, head, head, before - trial.slack) - before
     count = 0
     for end in (a, b):

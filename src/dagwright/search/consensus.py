@@ -16,7 +16,7 @@ from dagwright.search.classes import Classes
 from dagwright.search.crossover import Dag, crossed
 from dagwright.search.reinsertion import Climate
 
-_POSTERIOR = 2.0  # the heat, as scores are twice a log-likelihood
+POSTERIOR_HEAT = 2.0  # as scores are twice a log-likelihood
 # A weight of 1 would take the degrees at face value. Simulations call for more, and for most in
 # dense graphs, where a hub's degree cannot grow with its appeal.
 _HUB_WEIGHT, _WEIGHT_PER_DENSITY, _MOST_WEIGHT = 1.8, 8.0, 3.5
@@ -40,12 +40,7 @@ def posterior(score: Score, parents: Lists) -> Climate:
     appeal *= min(_HUB_WEIGHT + _WEIGHT_PER_DENSITY * density, _MOST_WEIGHT)
     surplus = costs.by_size[1] - cost_of_edge(d, len(parents.items)) + score.overcharge
     surplus -= _CAUTION * max(1 - d / _MANY, 0.0)
-    return Climate(
-        _POSTERIOR,
-        score.edge_price * score.unevenness,
-        surplus / 2 + appeal,
-        score.edge_price,
-    )
+    return Climate(score.edge_price * score.unevenness, surplus / 2 + appeal, score.edge_price)
 
 
 def consensus(dags: list[Dag], classes: Classes) -> Dag:

@@ -13,8 +13,7 @@ import numpy as np
 
 from dagwright.graph.draft import Draft, list_parents, mark_ancestors, neighbour
 from dagwright.graph.marks import ARROW
-from dagwright.numerics.integers import int64
-from dagwright.runtime.jit import Array, step
+from dagwright.runtime.jit import Array, step, widened
 from dagwright.search.families import Families
 from dagwright.search.memo import recall
 
@@ -116,7 +115,7 @@ def _interaction(
     all of its parents."""
     members, family, seen = state.members, state.family, state.seen
     seen[-1] += 1
-    in_tail, first = 0, int64(-1)
+    in_tail, first = 0, widened(-1)
     for i in range(size):
         if joined >> i & 1:
             count = list_parents(state.mag, members[i], state.stack)
@@ -131,7 +130,7 @@ def _interaction(
         return -math.inf  # two variables that are apart, and that no set separates
     total, subset = 0.0, rest
     while True:
-        count, sign = int64(in_tail), 1.0
+        count, sign = widened(in_tail), 1.0
         for i in range(size):
             family[count] = members[i]
             count += subset >> i & 1

@@ -8,9 +8,8 @@ import numpy as np
 
 from dagwright.graph.draft import Draft, list_parents, neighbour
 from dagwright.knowledge import Constraints
-from dagwright.numerics.integers import int64
 from dagwright.numerics.lists import Lists
-from dagwright.runtime.jit import Array, kernel, step
+from dagwright.runtime.jit import Array, kernel, step, widened
 from dagwright.runtime.signals import claim_job, should_stop
 from dagwright.runtime.watch import Watch
 from dagwright.scores.interface import Score
@@ -69,7 +68,7 @@ def search_classes(
 def _climb(
     core: Any, work: Any, search: Search, ranking: Array, n_phases: int, signals: Array
 ) -> None:
-    total, phase, settled = -math.inf, int64(0), 0
+    total, phase, settled = -math.inf, widened(0), 0
     relabel(search.graph, search.families, ranking, len(ranking))
     while settled < n_phases:
         settled = 1 if _run_phase(core, work, search, ranking, phase, signals) else settled + 1

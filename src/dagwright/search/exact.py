@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from dagwright.numerics.integers import int64
 from dagwright.numerics.lists import Lists
-from dagwright.runtime.jit import Array, kernel, step
+from dagwright.runtime.jit import Array, kernel, step, widened
 from dagwright.runtime.signals import claim_job, should_stop
 from dagwright.runtime.watch import Watch
 from dagwright.scores.interface import Score, local_score, workspace
@@ -84,7 +83,7 @@ def _score_families(
     signals: Array,
 ) -> None:
     """Fill the first `counts[v]` places of each row v, whose jobs start at `jobs[v]`."""
-    work, parents, node = workspace(core), np.empty(len(ranking) + 1, np.int64), int64(0)
+    work, parents, node = workspace(core), np.empty(len(ranking) + 1, np.int64), widened(0)
     job = claim_job(signals)
     while job < jobs[-1]:
         while jobs[node + 1] <= job:
@@ -93,7 +92,7 @@ def _score_families(
         for index in range(first, min(first + _CHUNK, counts[node])):
             if should_stop(signals):
                 return
-            members, size = _widened(index, node), int64(0)
+            members, size = _widened(index, node), widened(0)
             for place in range(len(ranking) - 1, -1, -1):  # families in a row then start alike
                 parents[size] = ranking[place]
                 size += members >> place & 1

@@ -5,6 +5,7 @@ Andrews et al. (2023). An entry says nothing of any order, so it serves all of t
 """
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from dagwright.runtime.jit import Array, step, widened
 from dagwright.scores.interface import gains_of_removing, improving_parents, local_score
 
 TOLERANCE = 1e-6  # scores closer than this are equal, so that rounding decides nothing
+POOLED_PER_ENTRY = 32
 
 # The fields of an entry. Its parents, and the variables that it wants, are spans of `pool`.
 NODE, PARENTS, SIZE, WANTED, N_WANTED, WORST = range(6)
@@ -36,8 +38,8 @@ class Families(NamedTuple):
     gains: Array
 
     @staticmethod
-    def empty(capacity: int, pooled: int, words: Array, rules: Array, rank: Array) -> "Families":
-        d = len(rank)
+    def empty(capacity: int, rules: Array, rank: Array, pooled: int | None = None) -> "Families":
+        d, pooled = len(rank), pooled or capacity * POOLED_PER_ENTRY
         return Families(
             np.zeros(2 << capacity.bit_length(), np.int32),
             np.empty(capacity, np.int64),
@@ -46,13 +48,18 @@ class Families(NamedTuple):
             np.empty(pooled, np.uint16),
             np.empty(pooled, np.float32),
             np.array([1, 0, 0]),
-            words,
+            _words(d),
             rules,
             rank,
             np.empty(d + 1, np.int64),
             np.empty(d, np.int64),
             np.empty(d),
         )
+
+
+@lru_cache(maxsize=4)
+def _words(d: int) -> Array:
+    return np.random.default_rng(0).integers(1 << 62, size=(2, d))
 
 
 @step

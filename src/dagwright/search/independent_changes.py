@@ -8,10 +8,13 @@ from functools import cache
 
 import numpy as np
 
-from dagwright.data.domains import context_codes
+from dagwright.data.cells import context_codes, rows_by_cell
 from dagwright.data.table import Table
 from dagwright.graph.marks import ARROW, CHANGES, CIRCLE, Graph, direct
 from dagwright.graph.meek import apply_meek_rules
+from dagwright.numerics.dependence import SINGULAR
+from dagwright.numerics.groups import products_by_group
+from dagwright.numerics.lists import Lists
 from dagwright.runtime.jit import Array
 from dagwright.search.orientation import Oriented
 
@@ -23,16 +26,18 @@ _CLEAR = 6.0  # twice the log Bayes factor between the directions
 def orient_by_changes(table: Table, order: Array, oriented: Oriented) -> None:
     """Direct the clearest edge, apply Meek's rules, and repeat."""
     d, edges = table.n_variables, oriented.edges
+    if len(table.contexts) == 1 and 0 < table.n_levels[d] < FEWEST_DOMAINS:
+        return
     graph = Graph.blank(order, edges)
     graph.set_ends(edges, oriented.ends, oriented.rules)
     marks = graph.marks
-    time = table.values[:, d] if len(table.contexts) == 1 and d not in table.levels else None
-    changing = marks[d:].any(axis=0) & ~np.isin(np.arange(len(marks)), list(table.levels))
-    domains = np.unique(context_codes(table), axis=1, return_inverse=True)[1].ravel()
+    time = [d] if len(table.contexts) == 1 and d not in table.levels else []
+    changing = marks[d:].any(axis=0) & (table.n_levels == 0)
+    cells = rows_by_cell(context_codes(table))
 
     @cache
     def lead(a: int, b: int, given: tuple[int, ...]) -> float:
-        return _lead(table.values[:, [*given, a, b]], domains, time)
+        return _lead(_sums(table, [*given, a, b, *time], cells), bool(time))
 
     while True:
         candidates = []
@@ -53,31 +58,44 @@ def orient_by_changes(table: Table, order: Array, oriented: Oriented) -> None:
     oriented.ends, oriented.rules = ends, graph.rules[edges, edges[:, ::-1]]
 
 
-def _lead(values: Array, domains: Array, time: Array | None) -> float:
-    """The evidence that the last column but one causes the last, given the others."""
-    kept = ~np.isnan(values).any(axis=1)
-    values, domains = values[kept], domains[kept]
-    if len(values) < FEWEST_DOMAINS * _SPARE_ROWS or not values.std(axis=0).all():
-        return 0.0
-    design = np.column_stack([np.ones(len(values)), (values - values.mean(0)) / values.std(0)])
-    width, sums = design.shape[1], []
-    for rows in np.split(domains.argsort(), np.bincount(domains).cumsum()[:-1]):
-        if len(rows) >= width + _SPARE_ROWS:
-            part = design[rows] if time is None else _detrended(design[rows], time[kept][rows])
-            sums.append(part.T @ part)
+def _sums(table: Table, columns: list[int], cells: Lists) -> Array:
+    """Each cell's products of a constant and the standardised columns, over its complete rows."""
+    design = np.ones((1 + len(columns), table.n_rows))
+    for row, column in enumerate(columns, 1):
+        design[row] = table.values[:, column][cells.items]
+    kept = ~np.isnan(design.sum(axis=0))
+    if not kept.any():
+        return np.empty((0, len(design), len(design)))
+    design[1:] -= design[1:].mean(axis=1, keepdims=True, where=kept)
+    design[:, ~kept] = 0.0
+    spread = np.sqrt(np.einsum("ij,ij->i", design, design) / kept.sum())
+    if not spread.all():
+        return np.empty((0, len(design), len(design)))
+    return products_by_group(design, cells.start[:-1]) / np.outer(spread, spread)
+
+
+def _lead(sums: Array, drifts: bool) -> float:
+    """The evidence that the last variable but one causes the last. With `drifts`, time follows."""
+    width = sums.shape[1] - drifts
+    sums = sums[sums[:, 0, 0] >= width + _SPARE_ROWS]
     if len(sums) < FEWEST_DOMAINS:
         return 0.0
+    if drifts:
+        sums = _detrended(sums)
     swapped = [*range(width - 2), -1, -2]
     forward, backward = (
-        _cost(both, time is not None) + _cost(both[:, :-1, :-1], time is not None)
-        for both in (np.array(sums), np.array(sums)[:, swapped][:, :, swapped])
+        _cost(both, drifts) + _cost(both[:, :-1, :-1], drifts)
+        for both in (sums, sums[:, swapped][:, :, swapped])
     )
     return backward - forward
 
 
-def _detrended(part: Array, time: Array) -> Array:
-    centred = time - time.mean()
-    return part - np.outer(centred, centred @ part) / (centred @ centred or 1.0)
+def _detrended(sums: Array) -> Array:
+    """The sums of the other columns, less what the last explains of them within each cell."""
+    with_time = sums[:, -1] - sums[:, 0] * sums[:, -1, :1] / sums[:, :1, 0]
+    spread, shared = with_time[:, -1], with_time[:, :-1]
+    scale = 1 / np.where(spread > SINGULAR * sums[:, 0, 0], spread, np.inf)
+    return sums[:, :-1, :-1] - np.einsum("k,ki,kj->kij", scale, shared, shared)
 
 
 def _cost(sums: Array, drifts: bool) -> float:

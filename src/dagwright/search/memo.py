@@ -2,25 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-
-from dagwright.numerics.integers import int64
-from dagwright.runtime.jit import Array, step
+from dagwright.runtime.jit import Array, step, widened
 from dagwright.search.families import ENTRIES, POOLED, Families, entry_of
 
 _ENTRIES_PER_VARIABLE = 128
-_POOLED_PER_ENTRY = 32
 
 
 def new_memo(rules: Array, ranking: Array) -> Families:
-    d = len(ranking)
-    words, capacity = (
-        np.random.default_rng(0).integers(1 << 62, size=(2, d)),
-        _ENTRIES_PER_VARIABLE * d,
-    )
-    return Families.empty(
-        capacity - 1, capacity * _POOLED_PER_ENTRY, words, rules, ranking.argsort()
-    )
+    return Families.empty(_ENTRIES_PER_VARIABLE * len(ranking) - 1, rules, ranking.argsort())
 
 
 @step
@@ -34,4 +23,4 @@ def recall(core: Any, work: Any, families: Families, node: int, parents: Array, 
         counters[ENTRIES], counters[POOLED] = 1, 0
     for k in range(size):
         families.parents[k] = parents[k]
-    return int64(entry_of(core, work, families, node, size))
+    return widened(entry_of(core, work, families, node, size))

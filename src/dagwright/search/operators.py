@@ -15,8 +15,7 @@ import numpy as np
 
 from dagwright.graph.draft import neighbour, remove_edge, set_arc
 from dagwright.graph.marks import NONE
-from dagwright.numerics.integers import int64
-from dagwright.runtime.jit import Array, step
+from dagwright.runtime.jit import Array, step, widened
 from dagwright.scores.interface import gains_of_adding, gains_of_removing
 from dagwright.search.essential import (
     Essential,
@@ -148,7 +147,7 @@ def _find_insertion(core: Any, work: Any, search: Search, node: int, fixed: int,
     list_wanted(core, work, families, entry)
     row, reached, was_blocked = families.entries[entry], 0, False
     for i in range(row[WANTED], row[WANTED] + row[N_WANTED]):
-        other, gain = int64(families.pool[i]), np.float64(families.pool_gains[i])
+        other, gain = widened(families.pool[i]), np.float64(families.pool_gains[i])
         if graph.member.marks[node, other] == NONE and _beats(search, node, other, gain):
             if not reached:
                 reached = _walk_round(graph, node, moves.parents[fixed:], size - fixed)
@@ -164,7 +163,7 @@ def _find_insertion(core: Any, work: Any, search: Search, node: int, fixed: int,
 def _find_deletion(core: Any, work: Any, search: Search, node: int, fixed: int, size: int) -> None:
     _, moves, families = search
     entry = recall(core, work, families, node, moves.parents, size)
-    worst = int64(families.entries[entry, WORST])
+    worst = widened(families.entries[entry, WORST])
     if worst >= 0:
         gains_of_removing(core, work, node, moves.parents, size, families.gains)
         for k in range(size):
@@ -192,7 +191,7 @@ def _find_turn(core: Any, work: Any, search: Search, node: int, fixed: int, size
             theirs[count] = node
             count += 1
         families.found[0] = other
-        gains_of_adding(core, work, node, parents, size, families.found, int64(1), families.gains)
+        gains_of_adding(core, work, node, parents, size, families.found, widened(1), families.gains)
         gain = families.gains[0]
         gains_of_removing(core, work, other, theirs, count, families.gains)
         for k in range(count):
@@ -248,7 +247,7 @@ def apply_move(search: Search, phase: int, node: int) -> None:
     lead_with(graph, first, count + 1 + within)
     first[0], first[1] = other, node
     if phase == TURN and not within:
-        lead_with(graph, first, int64(1))
+        lead_with(graph, first, widened(1))
     graph.reversible[node, other] = graph.reversible[other, node] = False
     if phase == DELETE:
         remove_edge(member, other, node)
@@ -258,4 +257,4 @@ def apply_move(search: Search, phase: int, node: int) -> None:
     for i in range(member.degree[node]):  # the cliques of their shared neighbours
         shared = neighbour(member, node, i)
         graph.changed[shared] |= graph.reversible[node, shared] and graph.reversible[other, shared]
-    relabel(graph, families, first, int64(2))
+    relabel(graph, families, first, widened(2))

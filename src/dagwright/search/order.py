@@ -13,7 +13,7 @@ from dagwright.runtime.watch import Watch
 from dagwright.scores.interface import Score
 from dagwright.search.classes import Classes
 from dagwright.search.climber import Climber
-from dagwright.search.consensus import consensus, posterior
+from dagwright.search.consensus import POSTERIOR_HEAT, consensus, posterior
 from dagwright.search.crossover import Dag, causes_first, crossed
 from dagwright.search.rules import rules_of
 
@@ -95,10 +95,13 @@ class _Search:
     def restart(self, numbers: range, total: int) -> bool:
         """Returns whether the round confirmed the best graph: none beat it, and one matched it."""
         sweeps, price = self.share(_MOVES_PER_RESTART, _SWEEPS_PER_RESTART), self.score.edge_price
-        heats = price * np.geomspace(min(_HOTTEST, sweeps / 4), _COOLEST, sweeps)
+        hottest = min(_HOTTEST, sweeps / 4)
+        heats = [
+            price * hottest * (_COOLEST / hottest) ** (k / (sweeps - 1)) for k in range(sweeps)
+        ]
         stage = f"Restarts {numbers.start + 1} to {numbers.stop} of {total}"
         before = self.best.scores.sum()
-        found = self._climb(partial(_anneal, heats=heats.tolist()), len(numbers), stage)
+        found = self._climb(partial(_anneal, heats=heats), len(numbers), stage)
         for dag in found:
             self.best = crossed(self.best, dag)
         matched = any(dag.scores.sum() > before - price / 2 for dag in found)
@@ -111,8 +114,7 @@ class _Search:
         def wander(climber: Climber, rng: np.random.Generator) -> list[Dag]:
             drawn = []
             for _ in range(1 + _DRAWS):
-                for _ in range(sweeps):
-                    climber.sweep(rng, climate)
+                climber.sweep(rng, [POSTERIOR_HEAT] * sweeps, climate)
                 drawn.append(climber.dag())
             return drawn[1:]
 
@@ -147,7 +149,7 @@ class _Search:
 
 
 def _anneal(climber: Climber, rng: np.random.Generator, heats: list[float]) -> list[Dag]:
-    for heat in heats:
-        climber.sweep(rng, climber.climate(heat))
+    if heats:
+        climber.sweep(rng, heats)
     climber.descend(rng, _PATIENCE)
     return [climber.dag()]

@@ -21,6 +21,16 @@ def order_of(before: Array) -> Array:
     return np.argsort(before.sum(axis=0), kind="stable")
 
 
+def lowest_first(keys: Array, before: Array) -> Array:
+    """Each place goes to the lowest key among the variables that `before` lets take it."""
+    waiting, order = before.sum(axis=0), np.empty(len(keys), np.int64)
+    for place in range(len(keys)):
+        order[place] = chosen = np.where(waiting == 0, keys, np.inf).argmin()
+        waiting -= before[chosen]
+        waiting[chosen] = -1
+    return order
+
+
 def completed(start: list[int], before: Array) -> Array:
     """The start of an order, followed by any variables that a search had no time for."""
     return np.array(list(dict.fromkeys(start + order_of(before).tolist())))

@@ -55,13 +55,12 @@ class Arrangement(NamedTuple):
 
 
 class Climate(NamedTuple):
-    """How freely variables move. Places are drawn with odds exp(score / heat).
+    """How a variable's places are explored and compared.
 
     When places are compared, an edge between a and b earns `rebates[a] + rebates[b]`, up to
     `most_rebate` and up to its own gain. That does not enter the choice of parents.
     """
 
-    heat: float
     price: float  # of a needless edge, which sets how far a walk goes downhill
     rebates: Array
     most_rebate: float
@@ -219,13 +218,15 @@ def reinsert(
     families: Families,
     state: Arrangement,
     nodes: Array,
+    heats: Array,
     chances: Array,
     climate: Climate,
     signals: Array,
 ) -> int:
     """Move each of `nodes` in turn, or settle its first family if it has none yet.
 
-    Returns how many were done before a stop or a full table.
+    Places are drawn with odds exp(score / heat). Returns how many nodes were done before a stop or
+    a full table.
     """
     for i in range(len(nodes)):
         node, stays = nodes[i], not state.entry[nodes[i]]
@@ -236,7 +237,7 @@ def reinsert(
         if families.counters[FULL]:
             return i
         if not stays:
-            chosen = _choose(state, middle, first + 1, last - 1, climate.heat, chances[i, 0])
+            chosen = _choose(state, middle, first + 1, last - 1, heats[i], chances[i, 0])
             _move(families, state, node, chosen, chances[i, 1])
         if should_stop(signals):
             return i + 1

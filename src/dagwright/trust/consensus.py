@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dagwright.graph.edges import EDGE_TYPES
 from dagwright.graph.lagged import LaggedGraph
 from dagwright.graph.marks import ARROW, CIRCLE, edges_of
 from dagwright.graph.skeleton import Skeleton
-from dagwright.graph.structure import EDGE_TYPES, GraphStructure
+from dagwright.graph.structure import GraphStructure
 from dagwright.knowledge import Knowledge
 from dagwright.runtime.jit import Array
 from dagwright.search.background import background_of

@@ -10,8 +10,9 @@ import numpy as np
 from dagwright.citests.choice import make_test
 from dagwright.citests.interface import Options
 from dagwright.data.domains import is_split, with_contexts
+from dagwright.data.inputs import as_frame, as_table, is_frame
 from dagwright.data.names import Variable, as_variables, printable
-from dagwright.data.table import Table, as_frame, as_table, is_frame
+from dagwright.data.table import Table
 from dagwright.graph.marks import ARROW, TAIL, Graph
 from dagwright.graph.reach import START, reach, turns
 from dagwright.graph.structure import GraphStructure, as_structure

@@ -10,8 +10,9 @@ import numpy as np
 
 from dagwright.data.covariance import Covariance
 from dagwright.data.domains import aligned_with, is_split, names_columns, split_domains
+from dagwright.data.inputs import as_frame, as_table, category_codes, is_frame
 from dagwright.data.series import Series, as_series
-from dagwright.data.table import Table, as_frame, as_table, category_codes, is_frame
+from dagwright.data.table import Table
 from dagwright.graph.lagged import LaggedGraph
 from dagwright.knowledge import Knowledge
 from dagwright.methods import METHODS
@@ -96,8 +97,7 @@ class Refit:
         table = self.table()
         if isinstance(self.data, Series):
             return replace(self, data=replace(self.data, table=replace(table, rows=values)))
-        numbers = (column for column in range(table.n_columns) if column not in table.levels)
-        return self._with_columns({column: values[:, column] for column in numbers})
+        return self._with_columns({column: values[:, column] for column in table.numeric_columns})
 
     def _with_columns(self, columns: Mapping[int, Any]) -> "Refit":
         changed = self.data.copy()

@@ -11,9 +11,10 @@ import numpy as np
 from dagwright.data.autocorrelation import autocorrelations
 from dagwright.data.basis import MAX_FEATURES, expand
 from dagwright.data.checks import find_faults
+from dagwright.data.inputs import as_frame, as_table, is_frame
 from dagwright.data.kinds import codes_read_as_numbers
 from dagwright.data.names import printable
-from dagwright.data.table import Table, as_frame, as_table, is_frame
+from dagwright.data.table import Table
 from dagwright.methods import arguments as arg
 from dagwright.numerics.dependence import paired_correlations
 from dagwright.runtime.jit import Array
@@ -89,7 +90,7 @@ def _findings(table: Table, names: list[Any]) -> Iterator[Finding]:
         yield from _near_copies(table.correlation, list(range(table.n_columns)), names)
         return
     values, coded = table.values.copy(order="F"), codes_read_as_numbers(table)
-    numbers = [column for column in range(table.n_columns) if column not in table.levels]
+    numbers = table.numeric_columns
     for column, gaps in enumerate(np.isnan(values).sum(axis=0).tolist()):
         if gaps:
             yield column, "missing values", f"{gaps / table.n_rows:.1%} of the rows"

@@ -6,9 +6,10 @@ from typing import Any, get_args
 
 from dagwright.data.checks import MAX_COLUMNS
 from dagwright.data.names import listing
+from dagwright.graph.edges import Kind, typed_edge
 from dagwright.graph.lagged import LaggedGraph
 from dagwright.graph.marks import ARROW, CIRCLE, TAIL
-from dagwright.graph.structure import GraphStructure, Kind, as_structure, typed_edge
+from dagwright.graph.structure import GraphStructure, as_structure
 from dagwright.result.lagged import LaggedOutput
 from dagwright.result.output import StructureOutput
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from dagwright.graph.structure import GraphStructure, Kind
+from dagwright.graph.edges import Kind
+from dagwright.graph.structure import GraphStructure
 from dagwright.io.formats.assembly import Edge, assemble, drawn_edge, plain_graph, stated_kind
 
 _SYMBOLS = {

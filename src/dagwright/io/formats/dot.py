@@ -10,8 +10,9 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from dagwright.data.names import printable
+from dagwright.graph.edges import EDGE_TYPES, Kind
 from dagwright.graph.marks import ARROW, CIRCLE, TAIL
-from dagwright.graph.structure import EDGE_TYPES, GraphStructure, Kind
+from dagwright.graph.structure import GraphStructure
 from dagwright.io.formats.assembly import (
     Edge,
     assemble,

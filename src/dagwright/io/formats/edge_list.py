@@ -7,8 +7,9 @@ import re
 from typing import Any
 
 from dagwright.data.names import listing
+from dagwright.graph.edges import EDGE_TYPES, Kind
 from dagwright.graph.lagged import LaggedGraph
-from dagwright.graph.structure import EDGE_TYPES, GraphStructure, Kind
+from dagwright.graph.structure import GraphStructure
 from dagwright.io.formats.assembly import (
     Edge,
     as_result,

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from dagwright.graph.edges import Kind
 from dagwright.graph.marks import ARROW, CIRCLE, NONE, TAIL
-from dagwright.graph.structure import GraphStructure, Kind
+from dagwright.graph.structure import GraphStructure
 from dagwright.io.formats.assembly import plain_graph, with_kind
 from dagwright.runtime.jit import Array
 

@@ -4,7 +4,8 @@ import io
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from dagwright.graph.structure import EDGE_TYPES, GraphStructure, Kind
+from dagwright.graph.edges import EDGE_TYPES, Kind
+from dagwright.graph.structure import GraphStructure
 from dagwright.io.formats.assembly import assemble, check_names, plain_graph, stated_kind
 
 

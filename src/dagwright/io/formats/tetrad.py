@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from dagwright.graph.structure import EDGE_TYPES, GraphStructure, Kind
+from dagwright.graph.edges import EDGE_TYPES, Kind
+from dagwright.graph.structure import GraphStructure
 from dagwright.io.formats.assembly import (
     assemble,
     check_names,

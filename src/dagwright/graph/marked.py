@@ -1,0 +1,63 @@
+"""What plain and time-series graphs have in common."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dagwright.data.names import Labels, Variable, names_of
+from dagwright.graph.drawable import Drawable
+from dagwright.graph.edges import Kind
+from dagwright.runtime.jit import Array
+
+
+class MarkedGraph(Drawable):
+    """An immutable array of marks, whose last axis runs over the variables."""
+
+    def __init__(self, marks: Array, kind: Kind, labels: Labels = None) -> None:
+        """Takes over `marks`, in the form of `to_numpy`, unchecked."""
+        marks.flags.writeable = False
+        self._marks, self._kind, self._labels = marks, kind, labels
+
+    @property
+    def kind(self) -> Kind:
+        return self._kind
+
+    @property
+    def labels(self) -> Labels:
+        return self._labels
+
+    @property
+    def names(self) -> Sequence[Variable]:
+        """The labels, or the positions where there are none."""
+        return names_of(self._labels, self.n_variables)
+
+    @property
+    def n_variables(self) -> int:
+        return self._marks.shape[-1]
+
+    @property
+    def n_edges(self) -> int:
+        raise NotImplementedError
+
+    def describe(self, most_edges: int | None = 60) -> str:
+        raise NotImplementedError
+
+    def _listed(self, heading: str, edges: list[str]) -> str:
+        rest = [f"... and {self.n_edges - len(edges)} more"] * (len(edges) < self.n_edges)
+        return "\n  ".join([heading, *edges, *rest])
+
+    def __repr__(self) -> str:
+        return self.describe()
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, MarkedGraph):
+            return NotImplemented
+        same_frame = (self._kind, self._labels) == (other._kind, other._labels)
+        return same_frame and np.array_equal(self._marks, other._marks)
+
+    def __hash__(self) -> int:
+        return hash((self._kind, self._labels, np.flatnonzero(self._marks).tobytes()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._marks, self._kind, self._labels)
