@@ -4,8 +4,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from benchmarks.simulated_pairs import simulated_pair
-from dagwright.search.direction import costs
-from dagwright.search.noise_models import noise_models
+from dagwright.search.directions.direction import costs
+from dagwright.search.directions.noise_models import noise_models
 
 PAIRS = 6400
 RIDGE = 8.0

@@ -10,7 +10,7 @@ from dagwright.citests.interface import Options
 from dagwright.data.inputs import as_table
 from dagwright.numerics.lists import Lists
 from dagwright.runtime.watch import Watch
-from dagwright.search.inquiry import Inquiry
+from dagwright.search.by_tests.inquiry import Inquiry
 
 POWERS = {"chisq": 1, "gsq": 0}
 

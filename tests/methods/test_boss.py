@@ -9,8 +9,8 @@ from cases import SPRINKLER, real_data, simulated, sprinkler_data
 import dagwright as dw
 from dagwright.numerics.imputation import covariance_with_gaps
 from dagwright.numerics.lists import Lists
-from dagwright.search import climber
-from dagwright.search.crossover import Dag, crossed
+from dagwright.search.by_score import climber
+from dagwright.search.by_score.crossover import Dag, crossed
 
 shd = dw.metrics.shd
 

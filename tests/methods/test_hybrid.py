@@ -13,9 +13,9 @@ from dagwright.graph.draft import Draft
 from dagwright.runtime.watch import Watch
 from dagwright.scores.choice import make_score
 from dagwright.scores.interface import Options
-from dagwright.search.districts import Districts, total_score
-from dagwright.search.memo import new_memo
-from dagwright.search.rules import rules_of
+from dagwright.search.by_score.districts import Districts, total_score
+from dagwright.search.by_score.memo import new_memo
+from dagwright.search.by_score.rules import rules_of
 
 METHODS = [dw.gfci, dw.boss_fci]
 
@@ -184,3 +184,12 @@ def test_a_shift_that_a_shifted_child_masks_is_found(hidden_causes):
     out = dw.discover(np.column_stack([a, b, c, d]), env=site, hidden_causes=hidden_causes)
     assert (2, 3, "directed") in out.structure.oriented_edges()
     assert out.changes["variable"].tolist() == [2, 3]
+
+
+def test_a_hub_does_not_make_gfci_try_every_subset():
+    """Each child of the hub causes the next, so all its 40 edges lie in triangles."""
+    edges = [(0, v) for v in range(1, 41)] + [(v, v + 1) for v in range(1, 40, 2)]
+    dag = dw.GraphStructure.from_edges(edges)
+    out = dw.gfci(dw.simulate.linear(dag, 50_000, weights=(0.3, 0.4), seed=0).data, time_limit=100)
+    assert not out.metadata["cut_short"]
+    assert dw.metrics.adjacency_recall(out, dag) == 1

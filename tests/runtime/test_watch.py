@@ -3,6 +3,7 @@
 import _thread
 import signal
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -39,9 +40,9 @@ def test_ctrl_c_stops_the_threads(endless):
 
 
 def test_progress_goes_to_stderr(endless, capsys):
-    dw.pc(endless, time_limit=0.5, progress=True)
+    dw.pc(endless[:, :2], indep_test=lambda *_: time.sleep(0.5) or 0.5, progress=True)
     printed = capsys.readouterr()
-    assert "Conditioning on" in printed.err and not printed.out
+    assert "Unconditional tests" in printed.err and not printed.out
 
 
 def test_a_long_run_is_announced_once():

@@ -10,11 +10,11 @@ from cases import simulated
 from dagwright.knowledge import Constraints
 from dagwright.numerics.negentropy import negentropies
 from dagwright.runtime.watch import Watch
-from dagwright.search.exogenous import exogenous_order
-from dagwright.search.least_squares import improve_order, least_variance_first
-from dagwright.search.precedence import order_of, precedence_of
-from dagwright.search.pruning import prune, regress
-from dagwright.search.reversals import likeliest_equivalent
+from dagwright.search.directions.exogenous import exogenous_order
+from dagwright.search.directions.least_squares import improve_order, least_variance_first
+from dagwright.search.directions.precedence import order_of, precedence_of
+from dagwright.search.directions.pruning import prune, regress
+from dagwright.search.directions.reversals import likeliest_equivalent
 
 
 def free(d):

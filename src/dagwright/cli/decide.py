@@ -97,7 +97,10 @@ def plan_experiments(graph: GraphFile, *, answer: Answer = Answer(), **options: 
     if options.get("candidates"):
         options["candidates"] = variables(options["candidates"], structure.names)
     plan = dw.plan_experiments(structure, **options)
-    answer.deliver_table("experiments", plan, "No experiment would orient an edge.")
+    none = (
+        "The budget is 0." if options.get("budget") == 0 else "No experiment would orient an edge."
+    )
+    answer.deliver_table("experiments", plan, none)
 
 
 def root_causes(

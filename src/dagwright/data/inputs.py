@@ -97,7 +97,8 @@ def _from_frame(frame: Any, categorical: Sequence[Variable] | None) -> Table:
     if other := [name for name, kind in zip(names, kinds, strict=True) if kind == "other"]:
         raise ValueError(
             f"these columns hold dates, durations, complex numbers or nested values: "
-            f"{listing(other)}. Drop them, or convert them to real numbers or text"
+            f"{listing(other)}. Drop them, or convert them to real numbers or text. If the rows "
+            "are a time series, use discover with max_lag"
         )
     chosen = positions_of(as_variables(categorical), labels, len(types), "categorical")
     levels: dict[int, Sequence[Any]] = {}

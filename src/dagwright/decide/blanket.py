@@ -24,7 +24,7 @@ from dagwright.result.output import StructureOutput
 from dagwright.runtime.jit import Array
 from dagwright.runtime.settings import resolve_seed
 from dagwright.runtime.watch import PerformanceWarning, Watch
-from dagwright.search.inquiry import Inquiry
+from dagwright.search.by_tests.inquiry import Inquiry
 
 _BLOCK = 128  # columns that one test is built on, so that no matrix spans all of them
 

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 from dagwright.data.table import Table
 from dagwright.knowledge import Knowledge
 from dagwright.methods import arguments as arg
-from dagwright.methods.score_based import as_result
+from dagwright.methods.steps.score_based import as_result
 from dagwright.result.output import StructureOutput
 from dagwright.runtime.settings import resolve_seed
 from dagwright.runtime.watch import Watch
 from dagwright.scores.choice import make_score
 from dagwright.scores.interface import Options, Score
 from dagwright.scores.targets import with_targets
-from dagwright.search.consensus import FEWEST_VARIABLES
-from dagwright.search.order import search_orders
+from dagwright.search.by_score.consensus import FEWEST_VARIABLES
+from dagwright.search.by_score.order import search_orders
 
 Average = Annotated[
     bool, arg.Option("Give the graph that plausible orders agree on, not the best-scoring one.")

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from dagwright.methods import arguments as arg
-from dagwright.methods.score_based import score_metadata
-from dagwright.methods.weighted import Problem, doubt, numeric_table
+from dagwright.methods.steps.score_based import score_metadata
+from dagwright.methods.steps.weighted import Problem, doubt, numeric_table
 from dagwright.numerics.dependence import SINGULAR
 from dagwright.numerics.lists import Lists
 from dagwright.numerics.tails import log_chi2_tail

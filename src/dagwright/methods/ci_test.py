@@ -17,8 +17,8 @@ from dagwright.methods import arguments as arg
 from dagwright.numerics.lists import Lists
 from dagwright.runtime.settings import resolve_seed
 from dagwright.runtime.watch import Watch
-from dagwright.search.inquiry import Inquiry
-from dagwright.search.sweep import NOTHING_COVERED, WHOLE_POOL, Questions
+from dagwright.search.by_tests.inquiry import Inquiry
+from dagwright.search.by_tests.sweep import NOTHING_COVERED, WHOLE_POOL, Questions
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,16 @@ import numpy as np
 
 from dagwright.knowledge import Constraints
 from dagwright.methods import arguments as arg
-from dagwright.methods.weighted import READS_UNITS, Problem, doubt, numeric_table
+from dagwright.methods.steps.weighted import READS_UNITS, Problem, doubt, numeric_table
 from dagwright.numerics.acyclicity import Acyclicity, log_determinant, trace_exponential
 from dagwright.numerics.sortability import sortability
 from dagwright.result.output import StructureOutput
 from dagwright.runtime.jit import Array
 from dagwright.runtime.watch import Watch
-from dagwright.search.continuous import Loss, minimise
-from dagwright.search.least_squares import improve_order
-from dagwright.search.precedence import order_of, precedence_of
-from dagwright.search.pruning import linear_score
+from dagwright.search.directions.continuous import Loss, minimise
+from dagwright.search.directions.least_squares import improve_order
+from dagwright.search.directions.precedence import order_of, precedence_of
+from dagwright.search.directions.pruning import linear_score
 
 MAX_VARIABLES = 2000
 _PAPERS_L1, _PAPERS_THRESHOLD = 0.03, 0.3

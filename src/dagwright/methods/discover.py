@@ -5,12 +5,12 @@ from typing import Annotated, Any
 from dagwright.data.domains import is_split, with_contexts
 from dagwright.data.series import as_series
 from dagwright.methods import arguments as arg
-from dagwright.methods import temporal
 from dagwright.methods.boss import learn_by_orders
-from dagwright.methods.discover_links import discover_links
-from dagwright.methods.hybrid import learn_guided
-from dagwright.methods.reading import read_for_scores, with_codes_as_categories
-from dagwright.methods.usable import Usable
+from dagwright.methods.steps import temporal
+from dagwright.methods.steps.discover_links import discover_links
+from dagwright.methods.steps.guided import learn_guided
+from dagwright.methods.steps.reading import read_for_scores, with_codes_as_categories
+from dagwright.methods.steps.usable import Usable
 from dagwright.result.output import StructureOutput
 from dagwright.runtime.watch import Watch
 from dagwright.scores.interface import Options

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from dagwright.data.domains import with_contexts
 from dagwright.data.inputs import as_table
 from dagwright.methods import arguments as arg
-from dagwright.methods.constraint_based import learn_by_tests
+from dagwright.methods.steps.constraint_based import learn_by_tests
 from dagwright.result.output import StructureOutput
 from dagwright.runtime.watch import Watch
 

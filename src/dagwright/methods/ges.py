@@ -6,14 +6,14 @@ from dagwright.data.inputs import as_table
 from dagwright.data.table import Table
 from dagwright.knowledge import Knowledge
 from dagwright.methods import arguments as arg
-from dagwright.methods.score_based import as_result
+from dagwright.methods.steps.score_based import as_result
 from dagwright.result.output import StructureOutput
 from dagwright.runtime.watch import Watch
 from dagwright.scores.choice import make_score
 from dagwright.scores.interface import Options
 from dagwright.scores.targets import with_targets
-from dagwright.search.equivalence import search_classes
-from dagwright.search.exact import MOST_VARIABLES, search_exactly
+from dagwright.search.by_score.equivalence import search_classes
+from dagwright.search.by_score.exact import MOST_VARIABLES, search_exactly
 
 Turning = Annotated[bool, arg.Option("Also try to turn edges round, after each backward phase.")]
 

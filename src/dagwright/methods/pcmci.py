@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from dagwright.data.series import as_series
 from dagwright.methods import arguments as arg
-from dagwright.methods import temporal
-from dagwright.methods.link_tests import learn_links
+from dagwright.methods.steps import temporal
+from dagwright.methods.steps.link_tests import learn_links
 from dagwright.result.lagged import LaggedOutput
 from dagwright.runtime.watch import Watch
 

@@ -17,8 +17,13 @@ from dagwright.result.evidence import Evidence
 from dagwright.result.output import StructureOutput
 from dagwright.runtime.jit import Array
 from dagwright.runtime.settings import resolve_seed
-from dagwright.search.direction import Verdict, additive_verdict, confidence, voted_verdict
-from dagwright.search.noise_models import NoiseModel, noise_models
+from dagwright.search.directions.direction import (
+    Verdict,
+    additive_verdict,
+    confidence,
+    voted_verdict,
+)
+from dagwright.search.directions.noise_models import NoiseModel, noise_models
 
 Force = Annotated[bool, arg.Option("Always pick a direction, however weak the evidence.")]
 Judge = Callable[[NoiseModel, NoiseModel, Array], tuple[Verdict, dict[str, Any]]]

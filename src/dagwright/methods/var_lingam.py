@@ -11,17 +11,17 @@ from dagwright.graph.lagged import LaggedGraph
 from dagwright.graph.marks import ARROW, TAIL
 from dagwright.knowledge import Constraints, Knowledge
 from dagwright.methods import arguments as arg
-from dagwright.methods import temporal
 from dagwright.methods.lingam import looks_gaussian
-from dagwright.methods.weighted import Problem, doubt
+from dagwright.methods.steps import temporal
+from dagwright.methods.steps.weighted import Problem, doubt
 from dagwright.numerics.dependence import SINGULAR
 from dagwright.numerics.moments import block_rows
 from dagwright.result.lagged import LaggedOutput, LinkEvidence
 from dagwright.runtime.jit import Array
 from dagwright.runtime.watch import Watch
-from dagwright.search.exogenous import exogenous_order
-from dagwright.search.lagged_knowledge import LinkConstraints, link_constraints
-from dagwright.search.pruning import default_penalty, prune, regress
+from dagwright.search.directions.exogenous import exogenous_order
+from dagwright.search.directions.pruning import default_penalty, prune, regress
+from dagwright.search.lagged.knowledge import LinkConstraints, link_constraints
 
 _ROWS_A_WEIGHT = 20  # with fewer, fitting every lag would blur the shape of the noise
 

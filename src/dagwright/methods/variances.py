@@ -4,13 +4,13 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 from dagwright.methods import arguments as arg
-from dagwright.methods.weighted import READS_UNITS, Problem, doubt, numeric_table
+from dagwright.methods.steps.weighted import READS_UNITS, Problem, doubt, numeric_table
 from dagwright.numerics.sortability import explained_shares, ranks_of
 from dagwright.result.output import StructureOutput
 from dagwright.runtime.jit import Array
 from dagwright.runtime.watch import Watch
-from dagwright.search.least_squares import least_variance_first
-from dagwright.search.precedence import lowest_first
+from dagwright.search.directions.least_squares import least_variance_first
+from dagwright.search.directions.precedence import lowest_first
 
 SortKey = Annotated[
     Literal["variance", "r2"],

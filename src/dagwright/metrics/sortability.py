@@ -12,7 +12,7 @@ from dagwright.data.table import Table
 from dagwright.graph.marks import TAIL
 from dagwright.graph.structure import GraphStructure, as_structure
 from dagwright.methods import arguments as arg
-from dagwright.methods.weighted import numeric_table
+from dagwright.methods.steps.weighted import numeric_table
 from dagwright.numerics.sortability import explained_shares, sortability
 from dagwright.runtime.jit import Array
 

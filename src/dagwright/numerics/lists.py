@@ -34,6 +34,11 @@ class Lists(NamedTuple):
         places = np.arange(start[-1]) + (first - start[:-1]).repeat(lengths)
         return Lists(start, items[places].astype(np.int64))
 
+    def only(self, kept: Array) -> "Lists":
+        """With the lists outside this mask emptied."""
+        first = self.start[:-1]
+        return Lists.gathered(first, first + self.lengths() * kept, self.items)
+
     def row(self, index: int) -> Array:
         return self.items[self.start[index] : self.start[index + 1]]
 

@@ -5,6 +5,7 @@ curves the basis-function BIC (Ramsey, Andrews and Spirtes, 2025).
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -61,23 +62,26 @@ class BlockScore(Score):
     ) -> None:
         super().__init__(table, options)
         self.is_equivalent = not additive
-        basis = expand(table, curves)
-        features, widths = basis.features.T, np.diff(basis.start)
+        expanded = expand(table, curves)
+        features, widths = expanded.features.T, np.diff(expanded.start)
         if not table.is_complete:
             features = np.where(np.isnan(table.values).repeat(widths, axis=1), np.nan, features)
-        moments = moments_of(Table(features), options, basis.start)
-        outcomes = basis.linear if additive else widths
+        moments = moments_of(Table(features), options, expanded.start)
+        outcomes = expanded.linear if additive else widths
         self._inflation, self._usual_parameters = moments.inflation, widths.mean() * outcomes.mean()
         if not table.is_complete:
             self._parameters = np.outer(outcomes, widths)
         most = min(features.shape[1], max(table.n_rows - 2, 2 * widths.max()), _MOST_FEATURES)
         shared = moments.matrices, moments.group, moments.rows
-        self.core = Blocks(*shared, basis.start, outcomes, int(most), self.costs())
+        self.core = Blocks(*shared, expanded.start, outcomes, int(most), self.costs())
         self.seconds = 1e-8 * self._usual_parameters
 
     def _dependence(self, watch: Watch) -> Array:
         squares = np.einsum("gij,gij->i", self.core.matrices, self.core.matrices)
         return np.add.reduceat(squares, self.core.start[:-1])
+
+
+mixed, basis = BlockScore, partial(BlockScore, curves=3)
 
 
 @specialise(workspace, Blocks, allocates=True)

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -79,3 +80,6 @@ class CategoricalScore(Score):
         words = np.random.default_rng(0).integers(1, 1 << 62, len(codes))
         bits, logs = packed_levels(codes, levels), log_counts(n)
         return Tables(codes, levels, *bits, words, d + self._group, logs, self._prior_rows, costs)
+
+
+multinomial, bdeu = CategoricalScore, partial(CategoricalScore, prior_rows=1.0)

@@ -1,42 +1,33 @@
 """The list of scores, and the choice of one for a table."""
 
-from collections.abc import Callable
-from functools import partial
+from importlib import import_module
 from typing import NamedTuple
 
 from dagwright.data.checks import check_table
 from dagwright.data.gaps import warn_of_gaps
 from dagwright.data.kinds import Reads, categories, check_levels, typed_for
-from dagwright.data.ranks import with_normal_scores
 from dagwright.data.table import Table
-from dagwright.scores.blocks import BlockScore
-from dagwright.scores.categorical import CategoricalScore
-from dagwright.scores.gaussian import GaussianScore
 from dagwright.scores.interface import Options, Score
 from dagwright.scores.user import UserFunction, UserScore
 
 
 class Entry(NamedTuple):
-    build: Callable[[Table, Options], Score]
+    """`dagwright.scores.<module>.<name>(table, options)` builds the score."""
+
+    module: str
     reads: Reads
     assumes: str
 
 
-def _normal_scores(table: Table, options: Options) -> Score:
-    ranked = with_normal_scores(table)
-    check_table(ranked)  # one column may be a monotone function of another
-    return GaussianScore(ranked, options)
-
-
 SCORES = {
-    "bic": Entry(GaussianScore, "continuous", "linear effects"),
+    "bic": Entry("gaussian", "continuous", "linear effects"),
     "normal_scores": Entry(
-        _normal_scores, "continuous", "effects that are linear once each column is made normal"
+        "gaussian", "continuous", "effects that are linear once each column is made normal"
     ),
-    "bdeu": Entry(partial(CategoricalScore, prior_rows=1.0), "categorical", "unordered categories"),
-    "multinomial": Entry(CategoricalScore, "categorical", "unordered categories"),
-    "mixed": Entry(BlockScore, "mixed", "linear effects that add up, and unordered categories"),
-    "basis": Entry(partial(BlockScore, curves=3), "mixed", "smooth effects that add up"),
+    "bdeu": Entry("categorical", "categorical", "unordered categories"),
+    "multinomial": Entry("categorical", "categorical", "unordered categories"),
+    "mixed": Entry("blocks", "mixed", "linear effects that add up, and unordered categories"),
+    "basis": Entry("blocks", "mixed", "smooth effects that add up"),
 }
 
 
@@ -57,7 +48,8 @@ def make_score(table: Table, choice: str | UserFunction | None, options: Options
     else:
         name = default_score(table) if choice is None else choice
         table = _checked_for(table, name, options)
-        score = SCORES[name].build(table, options)
+        module = import_module(f"dagwright.scores.{SCORES[name].module}")
+        score = getattr(module, name)(table, options)
         if table.levels:
             score.metadata["categorical"] = [table.names[c] for c in categories(table)]
     score.metadata["score"] = name

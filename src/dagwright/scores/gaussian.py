@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dagwright.data.checks import check_table
+from dagwright.data.ranks import with_normal_scores
 from dagwright.data.table import Table
 from dagwright.numerics.dependence import SINGULAR
 from dagwright.numerics.lists import Lists
@@ -73,6 +75,15 @@ class GaussianScore(Score):
             scale = spread[node] / np.where(spread[family] > 0, spread[family], np.inf)
             weights[parents.start[node] : parents.start[node + 1]] = solved * scale
         return weights
+
+
+bic = GaussianScore
+
+
+def normal_scores(table: Table, options: Options) -> Score:
+    ranked = with_normal_scores(table)
+    check_table(ranked)  # one column may be a monotone function of another
+    return GaussianScore(ranked, options)
 
 
 @specialise(workspace, Regressions, allocates=True)

@@ -5,7 +5,7 @@ import numpy as np
 from dagwright.graph.structure import GraphStructure
 from dagwright.runtime.jit import Array
 from dagwright.runtime.settings import resolve_seed
-from dagwright.search.precedence import order_of, precedence_of
+from dagwright.search.directions.precedence import order_of, precedence_of
 from dagwright.simulate.linear import Noise, Simulation, linear
 
 _WAVES = 30

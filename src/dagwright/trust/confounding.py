@@ -8,10 +8,10 @@ from dagwright.graph.skeleton import Skeleton
 from dagwright.graph.structure import GraphStructure
 from dagwright.runtime.jit import Array
 from dagwright.runtime.watch import Watch
-from dagwright.search.adjacency import search_adjacencies
 from dagwright.search.background import Background
-from dagwright.search.colliders import decide_colliders, weigh_triples
-from dagwright.search.inquiry import Inquiry
+from dagwright.search.by_tests.adjacency import search_adjacencies
+from dagwright.search.by_tests.colliders import decide_colliders, weigh_triples
+from dagwright.search.by_tests.inquiry import Inquiry
 
 _ALPHA = 0.05
 _CLEAR, _BEYOND_DOUBT = 1e-2, 1e-15

@@ -22,8 +22,8 @@ from dagwright.result.explanation import set_text
 from dagwright.result.output import StructureOutput
 from dagwright.runtime.settings import resolve_seed
 from dagwright.runtime.watch import Watch
-from dagwright.search.inquiry import Inquiry
-from dagwright.search.sweep import NOTHING_COVERED, WHOLE_POOL, Questions
+from dagwright.search.by_tests.inquiry import Inquiry
+from dagwright.search.by_tests.sweep import NOTHING_COVERED, WHOLE_POOL, Questions
 from dagwright.trust.confounding import confounded_pairs
 
 Level = Annotated[

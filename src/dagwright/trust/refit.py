@@ -17,7 +17,7 @@ from dagwright.graph.lagged import LaggedGraph
 from dagwright.knowledge import Knowledge
 from dagwright.methods import METHODS
 from dagwright.methods.arguments import Option
-from dagwright.methods.usable import Usable
+from dagwright.methods.steps.usable import Usable
 from dagwright.result.output import StructureOutput
 from dagwright.runtime.jit import Array
 from dagwright.runtime.settings import config

@@ -1,0 +1,1 @@
+"""Searches that climb a score: over orders, over classes, exactly, and over MAGs."""

@@ -1,0 +1,1 @@
+"""Searches that ask independence tests: PC, FCI and their forms for domains."""

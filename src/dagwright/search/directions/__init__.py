@@ -1,0 +1,1 @@
+"""Searches that direct every edge, by the shape of the noise or by optimisation."""
