@@ -117,3 +117,31 @@ def compare(cases: Iterable[Case], settings: Settings) -> None:
                 cells = f"{found.seconds:.3g} | {found.seconds / ours:.1f} | {found.errors:.1f} | "
                 cells += "" if found.megabytes is None else f"{found.megabytes:.1f}"
             print(f"| {case.name} | {contestant.name} | {cells} |", flush=True)
+
+
+def beside_fastest(cases: Iterable[Case], settings: Settings) -> None:
+    """One row a case, whose name holds two cells: a function and a table."""
+    print("| Function | Table | Ours, ms | Peak MB | Peer | Times as fast | Errors, ours / peer |")
+    print("|---|---|--:|--:|---|--:|--:|")
+    for case in cases:
+        ours = measure(case, case.contestants[0], settings)
+        if isinstance(ours, str):
+            print(f"| {case.name} | {ours} | | | | |", flush=True)
+            continue
+        untraced = settings._replace(memory=False)
+        peers = {peer.name: measure(case, peer, untraced) for peer in case.contestants[1:]}
+        memory = "" if ours.megabytes is None else f"{ours.megabytes:.1f}"
+        beside = _beside(ours, peers, settings.patience)
+        beside = re.sub("nan /( nan)?", "", beside)
+        print(f"| {case.name} | {ours.seconds * 1e3:.3g} | {memory} | {beside} |", flush=True)
+
+
+def _beside(ours: Measured, peers: dict[str, Any], patience: float) -> str:
+    finished = {name: found for name, found in peers.items() if not isinstance(found, str)}
+    if finished:
+        name = min(finished, key=finished.get)
+        errors = f"{ours.errors:.1f} / {finished[name].errors:.1f}"
+        return f"{name} | {finished[name].seconds / ours.seconds:.1f} | {errors}"
+    if stopped := [name for name, found in peers.items() if found == "stopped"]:
+        return f"{stopped[0]} | over {patience / ours.seconds:.0f} | {ours.errors:.1f} /"
+    return f"{'refused' if peers else 'none'} | | {ours.errors:.1f} /"

@@ -10,7 +10,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from benchmarks.harness import Case, Contestant, measure
+from benchmarks.harness import Case, Contestant, beside_fastest
 from benchmarks.peers import peers_of
 from benchmarks.shapes import HIDDEN, Shape, problem, solve
 from dagwright.methods import METHODS
@@ -20,7 +20,7 @@ SHAPES = [
     Shape(10, 500),
     Shape(20, 1000, degree=4),
     Shape(100),
-    Shape(500),
+    Shape(300),
     Shape(10, 1_000_000),
     Shape(40, degree=12),
     Shape(100, degree=4, hubs=True),
@@ -67,32 +67,14 @@ def warm_up(method, tiny):
             contestant.run(case.make(0)[0])
 
 
-def _beside(ours, peers, patience):
-    finished = {name: found for name, found in peers.items() if not isinstance(found, str)}
-    if finished:
-        name = min(finished, key=finished.get)
-        errors = f"{ours.errors:.1f} / {finished[name].errors:.1f}"
-        return f"{name} | {finished[name].seconds / ours.seconds:.1f} | {errors}"
-    if stopped := [name for name, found in peers.items() if found == "stopped"]:
-        return f"{stopped[0]} | over {patience / ours.seconds:.0f} | {ours.errors:.1f} /"
-    return f"{'refused' if peers else 'none'} | | {ours.errors:.1f} /"
+def cases(settings):
+    for method in METHODS:
+        for shape in SHAPES:
+            if shape.suits(method) and settings.wants((case := case_of(method, shape)).name):
+                warm_up(method, shape.tiny())
+                yield case
 
 
 def sweep(settings):
     warnings.simplefilter("ignore")
-    print("| Method | Table | Ours, ms | Peak MB | Peer | Times as fast | Errors, ours / peer |")
-    print("|---|---|--:|--:|---|--:|--:|")
-    for method in METHODS:
-        for shape in SHAPES:
-            if not shape.suits(method) or not settings.wants((case := case_of(method, shape)).name):
-                continue
-            warm_up(method, shape.tiny())
-            ours = measure(case, case.contestants[0], settings)
-            if isinstance(ours, str):
-                print(f"| {case.name} | {ours} | | | | |", flush=True)
-                continue
-            untraced = settings._replace(memory=False)
-            peers = {peer.name: measure(case, peer, untraced) for peer in case.contestants[1:]}
-            memory = "" if ours.megabytes is None else f"{ours.megabytes:.1f}"
-            beside = _beside(ours, peers, settings.patience)
-            print(f"| {case.name} | {ours.seconds * 1e3:.3g} | {memory} | {beside} |", flush=True)
+    beside_fastest(cases(settings), settings)

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from cases import real_data
 from scipy import stats
+from scipy.stats import chi2_contingency
 
 import dagwright as dw
 from dagwright.citests.choice import make_test
@@ -106,3 +107,16 @@ def test_a_search_skips_a_large_set_that_the_rows_cannot_support():
         inquiry = Inquiry(test, 0.05, None, Watch())
         strengths = inquiry.strengths(np.array([0, 0]), np.array([1, 1]), pool, "")
         assert np.isnan(strengths).tolist() == [False, skip_thin]
+
+
+@pytest.mark.parametrize(("test", "power"), [("gsq", 0), ("chisq", 1)])
+def test_strata_with_far_more_cells_than_rows_give_the_plain_statistic(test, power):
+    rng = np.random.default_rng(0)
+    data = rng.integers([40, 40, 6], size=(600, 3)).astype(float)
+    data[rng.random(data.shape) < 0.05] = np.nan
+    strata = pd.DataFrame(data).dropna().groupby(2)
+    expected = sum(
+        chi2_contingency(pd.crosstab(rows[0], rows[1]), False, power).statistic
+        for _, rows in strata
+    )
+    assert dw.ci_test(data, 0, 1, [2], indep_test=test).statistic == pytest.approx(expected)

@@ -29,6 +29,6 @@ def test_moments_match_those_of_random_tables_with_these_margins(of_x, of_y):
 
     quadratic, linear = pearson_variance(n, len(of_x), len(of_y), sum(1 / of_x), sum(1 / of_y))
     assert quadratic + linear == pytest.approx(pearson.var(), rel=0.06)
-    mean, ratio, linear = deviance_moments(of_x, of_y, n, log_counts(n), np.empty(len(of_y)))
+    mean, ratio, linear = deviance_moments(of_x, of_y, n, log_counts(n), np.empty((5, 30)))
     assert mean == pytest.approx(deviance.mean(), abs=4 * deviance.std() / draws**0.5)
     assert quadratic * ratio + linear == pytest.approx(deviance.var(), rel=0.2)

@@ -11,13 +11,14 @@ import numpy as np
 
 from dagwright.citests.interface import Batch, IndependenceTest, Options, Query, measure, workspace
 from dagwright.data.table import Table
-from dagwright.numerics.contingency import Crosstabs, Totals, add_table, log_p_of_tables
+from dagwright.numerics.contingency import Crosstabs, Totals, add_rows, add_table, log_p_of_tables
 from dagwright.numerics.counts import Strata, new_strata, split_into
 from dagwright.numerics.level_bits import PACKED_LEVELS, count_shared, intersect, packed_levels
 from dagwright.numerics.null_moments import log_counts
 from dagwright.runtime.jit import Array, specialise, step
 
 _PACKED_CELLS = 1_000  # beyond this many to count, one pass over the rows is cheaper
+_CELLS_A_ROW = 4  # beyond this, visiting the rows is cheaper than visiting the cells
 _MOST_MASKS, _MOST_MASK_WORDS = 512, 1 << 22
 _SPARE_SLOTS, _SPARE_ROWS = 64, 1 << 20
 # A search asks about larger sets only while there are enough rows a cell to find an edge again.
@@ -101,7 +102,7 @@ def _workspace(core: Categories, width: int, depth: int) -> Counting:
         Crosstabs(
             np.empty(most**2, np.int64),
             np.empty(4 * n + 8, np.int64),
-            np.empty((2, most)),
+            np.empty((5, most)),
             core.logs,
         ),
         new_strata(n, n_slots, most),
@@ -201,9 +202,13 @@ def count_tables(
     strata, cells, totals = work.strata, work.tabs.cells, Totals(0.0, 0, 0)
     x_codes, y_codes, y_levels = core.codes[x], core.codes[y], core.levels[y]
     for stratum in range(strata.n_strata[slot]):
+        rows = strata.rows[slot, strata.start[slot, stratum] : strata.start[slot, stratum + 1]]
+        if _CELLS_A_ROW * len(rows) < core.levels[x] * y_levels:
+            totals = add_rows(work.tabs, x_codes, y_codes, y_levels, rows, totals)
+            continue
         for cell in range(core.levels[x] * y_levels):
             cells[cell] = 0
-        for row in strata.rows[slot, strata.start[slot, stratum] : strata.start[slot, stratum + 1]]:
+        for row in rows:
             if x_codes[row] | y_codes[row] >= 0:
                 cells[np.uint32(x_codes[row] * y_levels + y_codes[row])] += 1
         totals = add_table(work.tabs, core.levels[x], y_levels, totals)

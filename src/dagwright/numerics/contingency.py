@@ -25,7 +25,7 @@ class Crosstabs(NamedTuple):
     cells: Array
     # For each earlier one: its rows, its numbers of levels r and c, then the r and the c totals.
     margins: Array
-    by_level: Array  # scratch
+    by_level: Array  # scratch, of five rows
     logs: Array  # of each count, with 0 for 0; empty for Pearson's statistic
 
 
@@ -57,6 +57,40 @@ def add_table(tabs: Crosstabs, x_levels: int, y_levels: int, totals: Totals) -> 
                 statistic += float(cells[np.uint32(i * y_levels + j)]) ** 2 / expected
         statistic = n * (statistic - 1)
     return Totals(totals.statistic + max(statistic, 0.0), after.rows, after.end)
+
+
+@step
+def add_rows(
+    tabs: Crosstabs, x_codes: Array, y_codes: Array, y_levels: int, rows: Array, totals: Totals
+) -> Totals:
+    """`add_table` for a table with far more cells than rows. Both statistics are sums over rows."""
+    cells, margins, by_level, logs = tabs
+    n, statistic = 0, 0.0
+    for turn in range(3):  # clear, count, add up
+        for row in rows:
+            x, y = x_codes[row], y_codes[row]
+            if x | y < 0:
+                continue
+            cell, a, b = x * y_levels + y, by_level[0, x], by_level[1, y]
+            if turn == 0:
+                cells[cell], by_level[0, x], by_level[1, y], n = 0, 0, 0, n + 1
+            elif turn == 1:
+                cells[cell], by_level[0, x], by_level[1, y] = cells[cell] + 1, a + 1, b + 1
+            elif len(logs):
+                statistic += 2 * (logs[cells[cell]] + logs[n] - logs[int(a)] - logs[int(b)])
+            else:
+                statistic += cells[cell] * n / (a * b) - 1
+    margins[totals.end], end = n, totals.end + 3
+    for side in range(2):
+        first, codes = end, y_codes if side else x_codes
+        for row in rows:
+            if x_codes[row] | y_codes[row] >= 0:
+                margins[end], by_level[side, codes[row]] = by_level[side, codes[row]], 0
+                end += margins[end] > 0
+        margins[totals.end + 1 + side] = end - first
+    if min(margins[totals.end + 1], margins[totals.end + 2]) < 2:
+        return Totals(totals.statistic, totals.rows + n, totals.end)
+    return Totals(totals.statistic + max(statistic, 0.0), totals.rows + n, end)
 
 
 @step
@@ -129,7 +163,7 @@ def _null_moments(tabs: Crosstabs, end: int, deviance: bool) -> tuple[float, flo
         y_inverses, y_pairs, y_spread = _sums(of_y, n)
         quadratic, linear = pearson_variance(n, r, c, x_inverses, y_inverses)
         if deviance:
-            mean, ratio, linear = deviance_moments(of_x, of_y, n, tabs.logs, tabs.by_level[0])
+            mean, ratio, linear = deviance_moments(of_x, of_y, n, tabs.logs, tabs.by_level)
             bias += mean - (r - 1.0) * (c - 1) * n / (n - 1)
             quadratic *= ratio
         variance += quadratic + linear

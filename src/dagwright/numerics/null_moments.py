@@ -34,37 +34,56 @@ def pearson_variance(
 
 @step
 def deviance_moments(
-    of_x: Array, of_y: Array, n: int, logs: Array, by_column: Array
+    of_x: Array, of_y: Array, n: int, logs: Array, scratch: Array
 ) -> tuple[float, float, float]:
     """G-square's mean given its margins, and its variance in the two parts that Pearson's has.
 
     The first part is given as a ratio to Pearson's, which each cell's own distribution tells. The
     second is the variance of the cells' slopes, less what fixed margins hold constant.
+
+    A cell's moments follow from its two totals, so levels with equal totals are worked out once.
     """
+    by_column, x_totals, y_totals = scratch[0], scratch[1], scratch[2]
+    x_times, y_times = scratch[3], scratch[4]
+    n_x, n_y = _distinct(of_x, x_totals, x_times), _distinct(of_y, y_totals, y_times)
     mean = own = pearson = squares = overall = 0.0
     share, less_one, less_two = 1 / n, 1 / (n - 1), 1 / max(n - 2, 1)
-    for j in range(len(of_y)):
+    for j in range(n_y):
         by_column[j] = 0.0
-    for a in of_x:
-        by_row = 0.0
-        for j in range(len(of_y)):
-            b = of_y[j]
+    for i in range(n_x):
+        a, by_row = int(x_totals[i]), 0.0
+        for j in range(n_y):
+            b, times = int(y_totals[j]), x_times[i] * y_times[j]
             expected, dispersion = a * share * b, (n - a) * share * (n - b) * less_one
             skew = (n - 2 * a) * share * (n - 2 * b) * less_two
             if expected > max(_FEWEST, _SERIES_FROM * dispersion):
                 cell = _by_series(expected, dispersion, skew)
             else:
                 cell = _by_summing(a, b, n, logs, expected, dispersion * expected, skew)
-            mean, slope, own, pearson = mean + cell[0], cell[1], own + cell[2], pearson + cell[3]
-            squares += slope * slope * a * b
-            by_row += b * slope
-            by_column[j] += a * slope
-        squares -= a * by_row * by_row * share
-        overall += a * by_row * share
-    for j in range(len(of_y)):
-        squares -= of_y[j] * by_column[j] ** 2 * share
+            mean, slope = mean + times * cell[0], cell[1]
+            own, pearson = own + times * cell[2], pearson + times * cell[3]
+            squares += times * slope * slope * a * b
+            by_row += y_times[j] * b * slope
+            by_column[j] += x_times[i] * a * slope
+        squares -= x_times[i] * a * by_row * by_row * share
+        overall += x_times[i] * a * by_row * share
+    for j in range(n_y):
+        squares -= y_times[j] * y_totals[j] * by_column[j] ** 2 * share
     ratio = own / pearson if pearson > 1e-9 else 0.0
     return mean, ratio, max(squares + overall * overall, 0.0) * less_one
+
+
+@step
+def _distinct(margin: Array, totals: Array, times: Array) -> int:
+    """List the different totals, and how often each occurs. Returns their number."""
+    count = 0
+    for total in margin:
+        totals[count], times[count], place = total, 0.0, 0
+        while totals[place] != total:
+            place += 1
+        times[place] += 1
+        count += place == count
+    return count
 
 
 @step

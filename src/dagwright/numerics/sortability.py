@@ -4,6 +4,7 @@ import numpy as np
 
 from dagwright.runtime.jit import Array
 
+_MOST_DENSE = 40  # variables
 _TIE = 1e-9  # relative; standardised variances differ by rounding alone
 
 
@@ -21,12 +22,11 @@ def sortability(edges: Array, keys: Array) -> float:
     """
     from scipy.sparse import csr_array
 
-    ranks, step = ranks_of(keys), csr_array(edges)
+    ranks, step = ranks_of(keys), edges if len(edges) <= _MOST_DENSE else csr_array(edges)
     reached, rising, paths = step, 0.0, 0
-    while reached.nnz:
-        starts, ends = reached.nonzero()
-        rising += (1 + np.sign(ranks[ends] - ranks[starts])).sum() / 2
-        reached, paths = reached @ step, paths + len(ends)
+    while len((ends := reached.nonzero())[0]):
+        rising += (1 + np.sign(ranks[ends[1]] - ranks[ends[0]])).sum() / 2
+        reached, paths = reached @ step, paths + len(ends[0])
     return float(rising / paths) if paths else 0.5
 
 

@@ -119,21 +119,7 @@ def _narrowed(knowledge: Knowledge, usable: Usable, max_lag: int) -> Knowledge:
         )
         return name if column in usable.kept else None
 
-    def kept(groups: Any) -> list[list[str]]:
-        return [[name for name in map(name_of, group) if name is not None] for group in groups]
-
-    def pairs(groups: Any) -> list[list[str]]:
-        return [pair for pair in kept(groups) if len(pair) == 2]
-
-    if len(pairs(knowledge.required)) < len(knowledge.required):
-        raise ValueError(f"knowledge requires a link at an unusable column. {usable.reasons[0]}")
-    return Knowledge(
-        required=pairs(knowledge.required),
-        forbidden=pairs(knowledge.forbidden),
-        allowed=None if knowledge.allowed is None else pairs(knowledge.allowed),
-        tiers=kept(knowledge.tiers),
-        forbidden_within=knowledge.forbidden_within,
-    )
+    return usable.renamed(knowledge, name_of)
 
 
 def _by_position(out: LaggedOutput, usable: Usable) -> LaggedOutput:

@@ -1,12 +1,14 @@
 """Sets unusable columns aside, and carries knowledge and results across the gap that they leave."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from dagwright.data.checks import find_faults
+from dagwright.data.names import Variable
 from dagwright.data.table import Table
 from dagwright.data.warnings import DataTypeWarning
 from dagwright.graph.structure import GraphStructure
@@ -52,12 +54,17 @@ class Usable:
             return knowledge
         knowledge.resolve(self.whole.labels, self.whole.n_variables)
         new = {old: position for position, old in enumerate(self.kept)}
+        return self.renamed(knowledge, lambda v: new.get(*self.whole.positions([v], "knowledge")))
 
-        def moved(groups: Any) -> list[list[int]]:
-            found = (self.whole.positions(group, "knowledge") for group in groups)
-            return [[new[old] for old in group if old in new] for group in found]
+    def renamed(
+        self, knowledge: Knowledge, rename: Callable[[Variable], Variable | None]
+    ) -> Knowledge:
+        """Without what it says of the variables for which `rename` gives None."""
 
-        def pairs(groups: Any) -> list[list[int]]:
+        def moved(groups: Any) -> list[list[Variable]]:
+            return [[v for v in map(rename, group) if v is not None] for group in groups]
+
+        def pairs(groups: Any) -> list[list[Variable]]:
             return [pair for pair in moved(groups) if len(pair) == 2]
 
         if len(pairs(knowledge.required)) < len(knowledge.required):
