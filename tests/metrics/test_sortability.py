@@ -47,3 +47,10 @@ def test_only_a_dag_of_the_right_size_is_accepted():
     ]:
         with pytest.raises(ValueError, match=message):
             dw.metrics.varsortability(data, graph)
+
+
+def test_a_large_graph_counts_as_the_sum_of_its_parts():
+    scales = np.tile([2, 1, 3], 20)
+    data = np.random.default_rng(0).normal(size=(500, 60)) * scales
+    triangles = np.kron(np.eye(20), np.triu(np.ones((3, 3)), 1))
+    assert dw.metrics.varsortability(data, triangles) == 0.75

@@ -1,5 +1,6 @@
 import json
 import pickle
+from pathlib import Path
 
 import pytest
 from cases import sprinkler_data
@@ -53,3 +54,12 @@ def test_explanations_name_the_test_and_the_rule():
 def test_the_summary_names_edges_and_changes(result):
     assert "D --> E" in repr(result) and "Changed by index: B" in repr(result)
     assert result.explain("index", "B").p_value < 1e-9
+
+
+@pytest.mark.parametrize("name", ["bootstrap", "direct_lingam", "fci_jci", "gies", "pcmciplus"])
+def test_results_saved_by_the_first_release_open_whole(name):
+    """The files are that release's own output, on simulated data. Never write them again."""
+    file = Path(__file__).parent / "format_1" / f"{name}.json"
+    result = dw.StructureOutput.load(file)
+    assert json.loads(result.to_json()) == json.loads(file.read_text())
+    assert len(result.edges) and result.explain(*result.structure.names[:2])

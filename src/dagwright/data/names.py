@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from numbers import Integral
 
 Variable = str | int
@@ -40,7 +41,7 @@ def as_variables(variables: Variable | Iterable[Variable] | None) -> list[Variab
 
 def positions_of(variables: Iterable[Variable], labels: Labels, count: int, role: str) -> list[int]:
     """The position of each variable. One error lists all unknown ones, with their near misses."""
-    known = {label: position for position, label in enumerate(labels or ())}
+    known = _positions_by_label(tuple(labels or ()))
     positions, unknown = [], {}
     for variable in variables:
         if isinstance(variable, bool) or not isinstance(variable, str | Integral):
@@ -52,6 +53,11 @@ def positions_of(variables: Iterable[Variable], labels: Labels, count: int, role
     if unknown:
         raise ValueError(f"{role} names unknown columns: {', '.join(unknown.values())}")
     return positions
+
+
+@lru_cache(maxsize=4)
+def _positions_by_label(labels: tuple[str, ...]) -> dict[str, int]:
+    return {label: position for position, label in enumerate(labels)}
 
 
 def _hint(variable: Variable, labels: Labels, count: int) -> str:

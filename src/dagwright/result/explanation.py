@@ -1,5 +1,7 @@
 """Puts the evidence for one pair into words."""
 
+from bisect import bisect_left
+from functools import lru_cache
 from typing import Any
 
 from dagwright.data.names import Variable, positions_of, printable
@@ -75,8 +77,7 @@ def explain(
 ) -> Explanation:
     tests = evidence.tests
     names = tests.names if tests else list(structure.names)
-    labels = tuple(name if isinstance(name, str) else f"#{name}" for name in names)
-    i, j = sorted(positions_of([a, b], labels, len(names), "explain"))
+    i, j = sorted(positions_of([a, b], _labels_for(tuple(names)), len(names), "explain"))
     if i == j:
         raise ValueError(f"explain needs two different variables; got {a!r} twice")
     p_value, given = tests.of(i, j) if tests else (None, None)
@@ -108,6 +109,11 @@ def explain(
     return explanation
 
 
+@lru_cache(maxsize=2)  # a report explains thousands of pairs
+def _labels_for(names: tuple[Variable, ...]) -> tuple[str, ...]:
+    return tuple(name if isinstance(name, str) else f"#{name}" for name in names)
+
+
 def _find_edge(
     structure: GraphStructure,
     evidence: Evidence,
@@ -120,11 +126,12 @@ def _find_edge(
         for variable, type_ in metadata["context_edges"][names[j]]:
             if variable == names[i]:
                 return (names[j], variable, type_), {}
-    for row, (source, target, type_) in enumerate(structure.edge_positions):
-        if {source, target} == {i, j}:
-            facts = {key: column[row] for key, column in evidence.edges.items()}
-            return (names[source], names[target], type_), facts
-    return None, {}
+    if j >= structure.n_variables or not structure.marks[i, j]:
+        return None, {}
+    row = bisect_left(structure.edge_positions, [i, j], key=lambda edge: sorted(edge[:2]))
+    source, target, type_ = structure.edge_positions[row]
+    facts = {key: column[row] for key, column in evidence.edges.items()}
+    return (names[source], names[target], type_), facts
 
 
 def _mark_lines(

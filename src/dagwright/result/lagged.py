@@ -1,8 +1,10 @@
 """The result of a time-series method: links in place of edges."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -123,9 +125,11 @@ class LaggedOutput(StructureOutput):
         if tests and not math.isnan(tests.p_values[lag, source, target]):
             p_value = float(tests.p_values[lag, source, target])
             given = named_columns(tests.conditions(source, lag, target), graph)
-        for row, (a, k, b, type_) in enumerate(graph.link_positions):
-            if k == lag and ((a, b) == (source, target) or (lag, b, a) == (0, source, target)):
-                edge = (names[a], lag, names[b], type_)
+        links = graph.link_positions
+        for a, b in [(source, target), (target, source)][: 1 if lag else 2]:
+            row = bisect_left(links, (a, b, lag), key=itemgetter(0, 2, 1))
+            if row < len(links) and links[row][:3] == (a, lag, b):
+                edge = (names[a], lag, names[b], links[row][3])
                 facts = {key: column[row] for key, column in self.evidence.edges.items()}
         separated = bool(tests and p_value is not None and p_value > tests.alpha and not edge)
         if edge:

@@ -125,7 +125,8 @@ def markov_check(
     if len(strengths) and not len(tested):
         raise ValueError("no implied independence could be tested, for lack of rows or of time")
     p_values = test.p_values(strengths[tested], questions.pools.lengths()[owners[tested]])
-    worst = np.lexsort((-strengths[tested], p_values))[: (p_values * len(tested) <= alpha).sum()]
+    worst = np.flatnonzero(p_values * len(tested) <= alpha)
+    worst = worst[np.lexsort((-strengths[tested[worst]], p_values[worst]))]
     names, rows = table.names, tested[worst]
     pairs = np.column_stack([questions.targets.items[rows], questions.nodes[owners[rows]]])
     violations = [
