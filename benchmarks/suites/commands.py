@@ -20,6 +20,7 @@ from dagwright.methods import METHODS
 ON_GRAPHS = [
     "show cpdag.txt --out graph.svg",
     "show cpdag.txt --report graph.html",
+    "explain dag.txt {cause} {outcome}",
     "check table.csv",
     "check table.csv --graph cpdag.txt",
     "effect table.csv dag.txt {cause} {outcome}",

@@ -178,3 +178,10 @@ def test_a_faint_drift_is_found_in_a_long_series(period):
     values += 0.16 * (drift / drift.std())[:, None]
     found = find_drift(as_series(values), Drift())
     assert found.periods() == pytest.approx([period], 0.1) if period else found.degree
+
+
+def test_a_brief_daily_pulse_is_found_in_a_long_series():
+    """Its power is spread over twelve harmonics, so only the whole series shows it."""
+    values = autoregressive(40_000, 10, 0)
+    values[::24, :4] += 0.8
+    assert find_drift(as_series(values), Drift()).found

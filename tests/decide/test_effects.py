@@ -193,3 +193,50 @@ def test_experiments_neither_cut_nor_confound_an_effect(cut):
             dw.effect(data.drop(columns="trial"), result, "X", "Y")
         with pytest.raises(ValueError, match="every row is from 'knockout'"):
             dw.effect(data[data.trial == "knockout"], result, "X", "Y")
+
+
+TRIALS = {"control": None, "drug": "X", "knockout": "M"}
+SET = [[], ["X"], ["M"]]
+
+
+def test_every_way_of_giving_the_experiments_gives_one_effect():
+    data = experiments(TRIALS)
+    plain, days = data.drop(columns="trial"), pd.date_range("2020-01-01", periods=3).repeat(3000)
+    expected = pytest.approx(dw.effect(data, dw.gies(data, "trial", SET), "X", "Y").estimate)
+    dated, arrays = plain.assign(day=days), dw.gies(plain.to_numpy(), days, [[], [0], [1]])
+    for rows, result in [
+        (data, dw.gies(data, ["trial"], SET)),
+        (data, dw.gies(plain, data.trial, SET)),
+        (data, dw.bootstrap(dw.gies, data, 3, env="trial", targets=SET, n_jobs=1)),
+        (dated, dw.gies(dated, "day", SET)),
+    ]:
+        assert dw.effect(rows, result, "X", "Y").estimate == expected
+    assert dw.effect(plain.to_numpy(), arrays, 0, 2, env=days).estimate == expected
+    with pytest.raises(ValueError, match="does not say what these domains set: 'other'"):
+        dw.effect(data.replace("drug", "other"), dw.gies(data, "trial", SET), "X", "Y")
+
+
+def test_a_variable_named_index_is_no_domain():
+    data = experiments({"control": None, "drug": "X"}).rename(columns={"M": "index"})
+    trial = data.pop("trial").to_numpy()
+    found = dw.effect(data, dw.gies(data, trial, SET[:2]), "X", "Y", env=trial)
+    assert found.estimate == pytest.approx(1, abs=0.05)
+
+
+def test_arms_that_each_set_one_dose_are_compared():
+    dose = np.repeat([0.0, 1.0], 2000)
+    data = pd.DataFrame({"X": dose, "Y": 2 * dose + np.random.default_rng(0).normal(size=4000)})
+    data["arm"], known = dose > 0, dw.Knowledge(required=[("X", "Y")])
+    result = dw.gies(data, "arm", [["X"], ["X"]], knowledge=known)
+    assert dw.effect(data, result, "X", "Y").estimate == pytest.approx(2, abs=0.1)
+
+
+def test_columns_are_read_as_the_result_read_them():
+    rng = np.random.default_rng(0)
+    origin = rng.integers(3, size=2000)
+    data = pd.DataFrame({"origin": origin, "Y": 2 * (origin == 1) + rng.normal(size=2000)})
+    known = dw.Knowledge(required=[("origin", "Y")])
+    result = dw.discover(data, categorical=["origin"], knowledge=known)
+    found = dw.effect(data, result, "origin", "Y", contrast=[0, 1])
+    assert found.estimate == pytest.approx(2, abs=0.15)
+    assert dw.markov_check(data, result).indep_test == "cond_gauss"

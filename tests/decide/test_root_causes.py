@@ -130,3 +130,16 @@ def test_ranks_most_causes_first(source):
     ranks = np.array([dw.root_causes(*c[:4]).variable.tolist().index(c.cause) for c in cases])
     assert (ranks == 0).mean() >= 0.7
     assert (ranks < 3).mean() >= 0.9
+
+
+def test_a_timestamp_is_not_blamed():
+    normal, incident = chain(b=(8, 1, 1))
+    normal["time"], incident["time"] = 60 * np.arange(500), 1e6 + 60 * np.arange(5)
+    with pytest.warns(dw.DataTypeWarning, match="Set aside 'time'"):
+        assert dw.root_causes(normal, incident, graph=CHAIN)["variable"][0] == "b"
+
+
+def test_a_call_graph_that_was_not_reversed_is_pointed_out():
+    calls = Graph.from_edges((b, a) for a, b, _ in CHAIN.oriented_edges())
+    with pytest.warns(UserWarning, match="reverse a call graph"):
+        dw.root_causes(*chain(b=(8, 1, 1)), target="d", graph=calls)

@@ -118,3 +118,10 @@ def test_a_graph_cannot_be_changed_through_its_arrays():
 def test_bad_graphs_are_refused(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+def test_renaming_keeps_the_edges():
+    graph = dw.GraphStructure.from_edges(["ab", "bc"])
+    assert graph.renamed({"b": "B", 2: "C"}) == dw.GraphStructure.from_edges(["aB", "BC"])
+    with pytest.raises(ValueError, match="repeated: 'a'"):
+        graph.renamed({"b": "a"})

@@ -228,3 +228,15 @@ def test_env_may_be_the_index_of_the_frame():
     frame = pd.DataFrame(data, columns=["x", "y"], index=pd.Index(env, name="site"))
     edges = dw.fci_jci(frame, frame.index).metadata["context_edges"]
     assert edges == {"site": [["x", "partially_directed"]]}
+
+
+def test_discover_takes_a_baseline_and_sets_aside_what_env_determines():
+    model = dw.simulate.domains(dw.simulate.random_dag(6, 2, seed=3), 1000, 3, seed=3)
+    data = pd.DataFrame(model.data, columns=list("abcdef")).assign(site=model.env)
+    data["altitude"] = np.array([5.0, 90.0, 12.0])[model.env]
+    with pytest.warns(dw.DataTypeWarning, match="Constant within each domain: 'altitude'"):
+        out = dw.discover(data, env="site", baseline=0)
+    changed = {int(row.condition): [row.variable] for row in out.changes.itertuples()}
+    assert changed == {k: ["abcdef"[v] for v in found] for k, found in model.targets.items()}
+    with pytest.raises(ValueError, match="baseline needs env"):
+        dw.discover(data, baseline=0)

@@ -1,6 +1,7 @@
 """`sensitivity`, `markov_check` and `check_data`."""
 
 import json
+from pathlib import Path
 
 import naive
 import numpy as np
@@ -163,3 +164,13 @@ def test_markov_check_keeps_the_domains_that_a_result_was_learned_with():
     assert dw.markov_check(frame, out).passed
     with pytest.warns(UserWarning, match="pass env"):
         assert not dw.markov_check(frame[["a", "b"]], out).passed
+
+
+def test_the_commands_keep_the_domains_and_the_evidence_of_a_saved_result(tmp_path, capsys):
+    table, graph = str(Path(__file__).parents[2] / "examples/greenhouses.csv"), tmp_path / "g.json"
+    main(["discover", table, "--env", "house", "--out", str(graph)])
+    main(["check", table, "--graph", str(graph)])
+    assert "Markov check passed" in capsys.readouterr().out
+    main(["explain", str(graph), "watering", "soil_moisture"])
+    expected = dw.StructureOutput.load(graph).explain("watering", "soil_moisture")
+    assert capsys.readouterr().out == expected + "\n"

@@ -17,8 +17,11 @@ from dagwright.data.names import printable
 from dagwright.methods import METHODS
 from dagwright.version import __version__
 
-# The commands that work on a graph, as `module:function`.
-_DECISIONS = {
+# The commands that run no method, as `module:function`.
+_COMMANDS = {
+    "trust:check": "Check a table, or a graph against it.",
+    "show:show": "Print, convert or draw a graph file.",
+    "show:explain": "Give the evidence on one pair of variables.",
     "decide:effect": "Estimate a causal effect.",
     "decide:adjustment_set": "Find or check the covariates to adjust for.",
     "decide:markov_blanket": "Find a variable's Markov blanket, from a graph or a table.",
@@ -47,11 +50,7 @@ def build_app() -> App:
     for method in METHODS:
         run.command(f"dagwright.cli.run:{method}", name=method, help=f"Run {method} on a file.")
     app.command(run)
-    app.command(
-        "dagwright.cli.trust:check", name="check", help="Check a table, or a graph against it."
-    )
-    app.command("dagwright.cli.show:show", name="show", help="Print, convert or draw a graph file.")
-    for home, help in _DECISIONS.items():
+    for home, help in _COMMANDS.items():
         name = home.partition(":")[2].replace("_", "-")
         app.command(f"dagwright.cli.{home}", name=name, help=help)
     return app

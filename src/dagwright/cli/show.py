@@ -1,8 +1,9 @@
-"""`dagwright show GRAPH`: print, convert, draw or report a graph that exists already."""
+"""The commands that look at a graph that exists already."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
+from dagwright.cli.answers import variable
 from dagwright.cli.files import GraphFile, Outputs, option
 
 
@@ -28,3 +29,17 @@ def show(
         raise ValueError("--view, --around and --reference shape a picture; add --out FILE.svg")
     result, truth = read_result(graph), reference and read_graph(reference)
     outputs.deliver(result, view=view, around=around, radius=radius, reference=truth)
+
+
+def explain(
+    graph: GraphFile,
+    a: Annotated[str, option("One variable; in a time series, the earlier one.")],
+    b: Annotated[str, option("The other variable.")],
+    /,
+) -> None:
+    """Say why two variables are apart, or why they have their edge and its marks."""
+    from dagwright.io import read_result
+
+    result = read_result(graph)
+    names = [*result.structure.names, *result.metadata.get("context_edges", ())]
+    print(result.explain(variable(a, names), variable(b, names)))

@@ -73,14 +73,14 @@ def check(
     as_json: Annotated[Json, Parameter(name="--json")] = False,
 ) -> None:
     """Name the columns that would mislead a method; or, with --graph, test a graph on the table."""
-    from dagwright.io import read_graph
+    from dagwright.io import read_result
     from dagwright.trust.markov import markov_check
     from dagwright.trust.screening import check_data
 
     data = reading.read(file, env or ())
     if graph is not None:
         outcome: Any = markov_check(
-            data, read_graph(graph), alpha=alpha, indep_test=indep_test, env=env
+            data, read_result(graph), alpha=alpha, indep_test=indep_test, env=env
         )
     elif env or indep_test:
         raise ValueError("--env and --indep-test are for checking a graph; give one with --graph")

@@ -36,3 +36,14 @@ def rows_by_cell(codes: Array) -> Lists:
     rows = np.lexsort(codes)
     changes = np.flatnonzero(np.diff(codes[:, rows]).any(axis=0)) + 1
     return Lists(np.concatenate([[0], changes, [n]]), rows)
+
+
+def fixed_by_cell(table: Table) -> list[int]:
+    """The variables that never vary within a cell."""
+    start, rows = rows_by_cell(context_codes(table))
+    values, d = table.values, table.n_variables
+    firsts, lasts = values[rows[start[:-1]], :d], values[rows[start[1:] - 1], :d]
+    suspects = np.flatnonzero(~((firsts < lasts) | (firsts > lasts)).any(axis=0))
+    part = values[:, suspects][rows]
+    lowest, highest = (pick.reduceat(part, start[:-1]) for pick in (np.fmin, np.fmax))
+    return suspects[~(lowest < highest).any(axis=0)].tolist()

@@ -57,7 +57,8 @@ def check_table(table: Table, *, linear: bool = True, independent: bool = True) 
         warnings.warn(
             f"Each row is much like the last: autocorrelation reaches {max(found.values()):.2f} in "
             f"{table.listing(found)}. This method assumes independent rows, so it can find false "
-            "edges. For a time series, use pcmciplus, or discover with max_lag.",
+            "edges. For a time series, use pcmciplus, or discover with max_lag; for rows "
+            "that are merely sorted, ignore this.",
             AutocorrelationWarning,
             stacklevel=2,
         )

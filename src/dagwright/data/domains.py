@@ -25,8 +25,9 @@ def with_contexts(
     baseline: Any = None,
     *,
     may_sample: bool = False,
+    fewest_values: int = 2,
 ) -> Table:
-    """The table with one last column for each context that takes more than one value.
+    """The table with one last column for each context that takes `fewest_values` or more.
 
     With `may_sample`, a data set too large to load gives a sample of each domain, and its totals.
     """
@@ -39,7 +40,7 @@ def with_contexts(
         if env_type == "numeric" or len(coded) != 1:
             raise ValueError("baseline needs env to be one column of categories")
         coded = _against_baseline(*coded.popitem()[1], baseline)
-    coded = {name: context for name, context in coded.items() if len(context[1]) > 1}
+    coded = {name: context for name, context in coded.items() if len(context[1]) >= fewest_values}
     if not coded:
         return table
     columns, levels, names = [], dict(table.levels), []

@@ -16,10 +16,9 @@ _SHORTEST = 40  # steps; in fewer, one series' trend or season cannot be told fr
 _FEWEST_FOR_A_COURSE = 10  # series
 _LEAST_RATIO = 3.0  # of the variance between series to that within
 _DOMINANT = 0.25  # of the variance; few peaks hold that much, so such a peak need only be likely
+_SURE_CYCLES = 1_000  # with more, such a peak would be clear
 _MOST_WAVES = 30
 _ROWS_A_HARMONIC = 40
-_LONG = 8_000  # steps
-_EXCERPT, _BLOCKS = 16, 8  # the length of an excerpt and the number of blocks, over sqrt(n)
 
 
 @dataclass(frozen=True)
@@ -75,33 +74,6 @@ def find_drift(series: Series, known: Drift) -> Drift:
         known = replace(known, course=True)
     if known.degree is None and len(series.starts) > 1 and _levels_differ(series, numbers):
         known = replace(known, degree=0)
-    is_steady = series.table.n_rows >= _LONG and _looks_steady(without(series, known))
-    return known if is_steady else _with_curves(series, known)
-
-
-def _looks_steady(series: Series) -> bool:
-    """Whether a long series shows no drift in two excerpts, nor in the means of its blocks.
-
-    A drift makes a false link once it holds about 3 / sqrt(n) of two variables' variance. So much
-    stands out in some tens of sqrt(n) steps, and the whole series need not be searched.
-    """
-    n, numbers = series.table.n_rows, series.table.numbers
-    if not (series.is_unbroken and numbers.is_complete):
-        return False
-    length, block = int(_EXCERPT * n**0.5), int(n**0.5 / _BLOCKS)
-    firsts = np.array([n // 4, 3 * n // 4]) - length // 2
-    steps = (firsts[:, None] + np.arange(length)).ravel()
-    excerpts = Series(Table(numbers.values[steps]), steps, np.array([0, length]))
-    means = np.full(block, 1 / block) @ numbers.values[: n - n % block].reshape(
-        n // block, block, -1
-    )
-    coarse = Series(Table(means), np.arange(len(means)), np.zeros(1, int))
-    return not (_with_curves(excerpts, Drift()) or _with_curves(coarse, Drift()))
-
-
-def _with_curves(series: Series, known: Drift) -> Drift:
-    """Add the clearest trend or wave, and look again."""
-    numbers = series.table.numeric_columns
     while whitened := _whitened(rest := without(series, known), numbers):
         degree, is_plain = trend_degree(whitened)
         is_new = degree > (known.degree or 0)
@@ -109,6 +81,7 @@ def _with_curves(series: Series, known: Drift) -> Drift:
         score, frequency = clearest_wave(whitened) if seeks_wave else (0.0, 0.0)
         if score > CLEAR or (
             score > LIKELY
+            and frequency * series.table.n_rows < _SURE_CYCLES * len(series.starts)
             and np.median(shares_of(Drift(fixed=(frequency,)), rest)[numbers]) > _DOMINANT
         ):
             known = replace(known, found=(*known.found, frequency))
@@ -143,9 +116,12 @@ def without(series: Series, drift: Drift) -> Series:
         if numbers.is_complete:
             part -= regressors @ _weights(regressors, part)
             continue
-        for column in part.T:
-            rows = ~np.isnan(column)
-            column -= regressors @ _weights(regressors[rows], column[rows])
+        seen = ~np.isnan(part)
+        whole = seen.all(axis=0)
+        part[:, whole] -= regressors @ _weights(regressors, part[:, whole])
+        for column in np.flatnonzero(~whole).tolist():
+            rows = seen[:, column]
+            part[:, column] -= regressors @ _weights(regressors[rows], part[rows, column])
     left += centre
     if not table.levels:
         return replace(series, table=Table(left, table.labels))

@@ -1,6 +1,6 @@
 """Which columns are categories, and which only look like them."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -52,3 +52,9 @@ def typed_for(table: Table, name: str, reads: Reads, instead: str) -> Table:
             DataTypeWarning,
         )
     return table
+
+
+def as_learned(table: Table, result: Any) -> Table:
+    """With those columns as categories that a result read so."""
+    read = set(getattr(result, "metadata", {}).get("categorical", ()))
+    return table.with_categories(c for c in range(table.n_variables) if read & {c, table.names[c]})

@@ -1,6 +1,7 @@
 """How users name variables: strings are labels, integers are positions."""
 
 import difflib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from numbers import Integral
@@ -18,8 +19,11 @@ def checked_labels(labels: Iterable[object] | None, count: int) -> Labels:
     if len(texts) != count:
         raise ValueError(f"got {len(texts)} labels for {count} variables")
     if len(set(texts)) < count:
-        repeated = sorted({text for text in texts if texts.count(text) > 1})
-        raise ValueError(f"column names must differ; repeated: {listing(repeated)}. Rename them")
+        repeated = sorted(text for text, times in Counter(texts).items() if times > 1)
+        raise ValueError(
+            f"column names must differ; repeated: {listing(repeated, 10)}. Rename them, or join "
+            "a header of several rows into one"
+        )
     return texts
 
 

@@ -45,11 +45,6 @@ class Series:
         lengths = np.diff(self.starts, append=len(self.steps))
         return self.steps - self.steps[self.starts].repeat(lengths)
 
-    @property
-    def is_unbroken(self) -> bool:
-        """Whether there is one series, with no step missing."""
-        return len(self.starts) == 1 and self.steps[-1] - self.steps[0] < len(self.steps)
-
     def sampled(self, rows: Array) -> "Series":
         """Only these rows, which may repeat, are analysed. Each keeps its true past."""
         return replace(self, present=np.asarray(rows))
@@ -73,7 +68,8 @@ class Series:
         lags = range(reach + 1)
         labels = tuple(lagged_name(name, lag) for lag in lags for name in table.names)
         levels = {lag * d + c: found for lag in lags for c, found in table.levels.items()}
-        if not (self.is_unbroken and table.is_complete and self.present is None):
+        unbroken = len(self.starts) == 1 and self.steps[-1] - self.steps[0] < len(self.steps)
+        if not (unbroken and table.is_complete and self.present is None):
             return Table(self._gather(reach, complete), labels, levels)
         self._check_length(table.n_rows - reach, reach)
         newest_first = np.ascontiguousarray(table.values[::-1])

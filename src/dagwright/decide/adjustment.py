@@ -68,6 +68,8 @@ def check_adjustment(
     nodes = question.graph.positions(domains.without(given), "given")
     flaw = question.flaw_of(nodes, domains.among(given))
     valid = "it blocks every non-causal path, and holds nothing that a causal path affects"
+    if cutting := question.cutting_domains():
+        valid += f"; but leave out the rows of {listing(cutting)}, which cut such a path"
     return AdjustmentCheck(flaw is None, flaw or valid)
 
 

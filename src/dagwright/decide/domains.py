@@ -1,10 +1,15 @@
 """The domains behind a result. Its graph leaves them out, but they can be a common cause."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from dagwright.data.domains import INDEX
-from dagwright.data.names import Variable, as_variables
+import numpy as np
+
+from dagwright.data.domains import INDEX, is_split, split_domains, with_contexts
+from dagwright.data.inputs import is_frame
+from dagwright.data.names import Variable, as_variables, listing
+from dagwright.data.table import Table
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,9 @@ class Domains:
             rows = [r for r in resampled["changes"] if r["frequency"] >= resampled["threshold"]]
             changes = [(row["condition"], row["variable"]) for row in rows]
         targets = dict(metadata.get("targets", ()))
-        changes += [(INDEX, name) for names in targets.values() for name in names]
+        changes += [
+            (metadata.get("env", INDEX), name) for names in targets.values() for name in names
+        ]
         columns = list(dict.fromkeys(context for context, _ in changes))
         if changes and isinstance(arguments.get("env"), str):  # `baseline` names contexts by level
             columns = [arguments["env"]]
@@ -42,3 +49,43 @@ class Domains:
 
     def among(self, given: Any) -> list[str]:
         return [name for name in self.columns if name in as_variables(given)]
+
+    def split(self, data: Any, env: Any, variables: Sequence[Variable]) -> tuple[Any, Any]:
+        """The data without their domains; and a frame of those, or None if the data lack them."""
+        import pandas as pd
+
+        if env is not None and not self.columns:
+            raise ValueError("env is for a result in which the domains change something")
+        if env is None and self.columns and is_frame(data):
+            spare = set(map(str, data.columns)) - set(variables)
+            env = self.columns if spare.issuperset(self.columns) else None
+        if env is None and not is_split(data):
+            return data, None
+        data, contexts = split_domains(data, env)
+        return data, pd.DataFrame({name: np.asarray(labels) for name, labels in contexts.items()})
+
+    def joined(self, table: Table, labels: Any, left_out: list[Any]) -> Table:
+        """The table with the domains as its last columns, and without the rows of some."""
+        if labels is None:
+            raise ValueError(
+                "the domains may act on the cause and the outcome, or between them, so the data "
+                f"need each row's domain in {listing(self.columns)}, or in env. For the rows of a "
+                "single domain, pass the result's structure as the graph"
+            )
+        env_type = "numeric" if self.are_numbers else "categorical"
+        table = with_contexts(table, labels, env_type=env_type, fewest_values=1)
+        if not left_out:
+            return table
+        found = [str(level) for level in table.levels[table.n_variables]]
+        if unknown := set(found) - set(map(str, self.targets)):
+            raise ValueError(
+                f"the result does not say what these domains set: {listing(sorted(unknown), 10)}. "
+                f"Its domains are {listing(self.targets)}"
+            )
+        kept = ~np.isin(found, list(map(str, left_out)))[table.codes[table.n_variables]]
+        if not kept.any():
+            raise ValueError(
+                f"every row is from {listing(left_out)}, where the outcome or a step towards it "
+                "was set, so the data say nothing of this effect"
+            )
+        return replace(table, rows=table.values[kept])

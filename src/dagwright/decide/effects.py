@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Annotated, Any
 
 import numpy as np
 
-from dagwright.data.inputs import as_frame, as_table, is_frame
-from dagwright.data.names import Variable, listing
+from dagwright.data.domains import INDEX
+from dagwright.data.inputs import as_frame, as_table, frame_labels, is_frame
+from dagwright.data.kinds import as_learned
+from dagwright.data.names import Variable, listing, positions_of
 from dagwright.data.table import Table
 from dagwright.decide import arguments as about
 from dagwright.decide.adjustment import NoAdjustmentSet, Question
@@ -16,8 +19,10 @@ from dagwright.decide.estimates import Case, Effect
 from dagwright.decide.regression import Arms, Estimate, adjusted, arms_of
 from dagwright.graph.structure import GraphStructure, as_structure
 from dagwright.methods import arguments as arg
+from dagwright.numerics.groups import centred_by_group
 
 _MOST_CASES = 2048
+_LEAST_WITHIN = 0.05  # as a share of the variance
 
 Arrows = list[tuple[int, int]]
 Level = Annotated[
@@ -38,15 +43,17 @@ def effect(
     adjust_for: about.AdjustFor = None,
     contrast: about.Contrast = None,
     categorical: arg.Categorical = None,
+    env: arg.Env = None,
     alpha: Level = 0.05,
 ) -> Effect:
     """Estimate the total effect of one variable on another, by adjustment.
 
     Where the graph's class leaves the effect open, the result holds each possible effect (Guo and
-    Perković, 2021) and their bounds, and no single estimate.
+    Perković, 2021) and their bounds, and no single estimate. `env` and `categorical` default to
+    the columns that a result was learned with.
     """
     structure, domains = as_structure(graph), Domains.of(graph)
-    table = _table_for(structure, data, categorical, domains)
+    table, labels = _read(data, graph, domains, categorical, env)
     if structure.labels is None and table.labels is not None:
         structure = GraphStructure(structure.marks, structure.kind, table.labels)
     question, names = Question.about(structure, cause, outcome, domains), structure.names
@@ -54,21 +61,24 @@ def effect(
     def columns(nodes: Sequence[int]) -> list[int]:
         return table.positions([names[n] if table.labels else n for n in nodes], "the graph")
 
-    if cutting := question.cutting_domains():
-        table = _without_domains(table, domains, cutting)
-    # A search with targets lets each domain have its own means, and so must the estimate.
-    batches = domains.among(table.labels) if domains.targets else []
     x, y = columns([question.cause, question.outcome])
     arms = arms_of(table, x, contrast)
     meaning = _meaning(table, x, y, arms, names[question.cause], names[question.outcome])
+    cutting = question.cutting_domains()
+    rows = cache(lambda: domains.joined(table, labels, cutting))
+    # A search with targets lets each domain have its own means, and so should the estimate.
+    is_named = labels is not None and (env is not None or domains.columns != [INDEX])
+    by_batch = adjust_for is None and is_named and bool(domains.targets)
+    batches = domains.columns if by_batch and _varies_within_domains(rows(), x) else []
     cases, fits, reason = [], [], None
     try:
         for (given, is_null), when in _distinct_sets(question, adjust_for).items():
             fit = Estimate(0.0, (0.0, 0.0), 0, False)
             contexts = domains.among(adjust_for) or question.domains_for(given or ()) or batches
             if not is_null:
-                covariates = columns(given or ()) + _domain_columns(table, contexts)
-                fit = adjusted(table, x, y, covariates, arms, alpha)
+                used, covariates = rows() if contexts or cutting else table, columns(given or ())
+                covariates += range(used.n_variables, used.n_columns) if contexts else ()
+                fit = adjusted(used, x, y, covariates, arms, alpha)
                 fits.append(fit)
             chosen = None if given is None else [*(names[node] for node in given), *contexts]
             edges = [(names[a], names[b]) for a, b in when]
@@ -81,7 +91,9 @@ def effect(
     cases.sort(key=lambda case: case.estimate)
     assumptions = _assumptions(structure, table, fits)
     if cutting:
-        assumptions.append(f"The rows of {listing(cutting)} are left out: they cut a causal path.")
+        assumptions.append(f"Domains that cut a causal path are left out: {listing(cutting)}.")
+    if domains.targets and not batches:
+        assumptions.append("The domains differ only in what they set.")
     return Effect(meaning, cases, assumptions, float(alpha), reason)
 
 
@@ -122,44 +134,32 @@ def _settled(question: Question, when: Arrows) -> Iterator[tuple[Question, Arrow
         yield from _settled(narrower, [*when, arrow])
 
 
-def _table_for(
-    graph: GraphStructure, data: Any, categorical: Sequence[Variable] | None, domains: Domains
-) -> Table:
-    """With names on both sides, the data may have more columns than the graph, or fewer."""
+def _read(
+    data: Any, result: Any, domains: Domains, categorical: Sequence[Variable] | None, env: Any
+) -> tuple[Table, Any]:
+    """The variables, and each row's domain if the data say it.
+
+    With names on both sides, the data may have more columns than the graph, or fewer.
+    """
+    graph, data = as_structure(result), as_frame(data) if is_frame(data) else data
+    if categorical is not None and is_frame(data) and (held := frame_labels(data)):
+        chosen = positions_of(categorical, held, len(held), "categorical")
+        categorical = domains.without([held[column] for column in chosen])
+    data, labels = domains.split(data, env, graph.names)
     if graph.labels is not None and is_frame(data):
-        data = as_frame(data)
-        contexts = [name for name in data.columns if str(name) in domains.columns]
-        if contexts and not domains.are_numbers:
-            data = data.astype(dict.fromkeys(contexts, "category"))
-            categorical = None if categorical is None else [*categorical, *map(str, contexts)]
         dates = [name for name, dtype in data.dtypes.items() if dtype.kind in "mM"]
         data = data.drop(columns=[name for name in dates if str(name) not in graph.labels])
     table = as_table(data, categorical)
     if graph.labels is None or table.labels is None:
         graph.aligned_to(table.labels, table.n_variables)  # raises unless the widths agree
-    return table
+    return as_learned(table, result) if categorical is None else table, labels
 
 
-def _without_domains(table: Table, domains: Domains, labels: list[Any]) -> Table:
-    (column,) = _domain_columns(table, domains.columns)
-    names = {*labels, *map(str, labels)}
-    codes = [c for c, level in enumerate(table.levels[column]) if names & {level, str(level)}]
-    if (is_cut := np.isin(table.values[:, column], codes)).all():
-        raise ValueError(
-            f"every row is from {listing(labels)}, where the outcome or a step towards it was set, "
-            "so the data say nothing of this effect"
-        )
-    return Table(table.values[~is_cut], table.labels, table.levels)
-
-
-def _domain_columns(table: Table, contexts: Sequence[str]) -> list[int]:
-    if absent := [name for name in contexts if name not in (table.labels or ())]:
-        raise ValueError(
-            "the domains may act on the cause and the outcome, or between them, so the data need "
-            f"each row's domain in {listing(absent)}. For the rows of a single domain, pass the "
-            "result's structure as the graph"
-        )
-    return table.positions(contexts, "env")
+def _varies_within_domains(table: Table, cause: int) -> bool:
+    """If not, as when each domain sets one dose, adjusting for them would undo the experiment."""
+    values = table.values[:, [cause]]
+    within = centred_by_group(values, table.codes[table.n_variables])
+    return bool(np.nanvar(within) > _LEAST_WITHIN * np.nanvar(values))
 
 
 def _meaning(

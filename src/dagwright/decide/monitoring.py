@@ -11,6 +11,7 @@ from dagwright.data.table import Table
 from dagwright.data.warnings import AutocorrelationWarning, DataTypeWarning
 from dagwright.decide.changes import FEWEST_NORMAL_ROWS
 from dagwright.graph.structure import GraphStructure
+from dagwright.runtime.jit import Array
 from dagwright.runtime.watch import PerformanceWarning
 
 _ROWS_TO_LEARN = 10
@@ -44,7 +45,23 @@ def stacked(normal: Any, incident: Any) -> tuple[Table, int]:
         values[:, text] = np.nan
         message = f"Only numbers and two-level columns are scored; set aside {table.listing(text)}."
         warnings.warn(message, DataTypeWarning, stacklevel=4)
+    if clocks := _clocks(values[: len(first)]):
+        values[:, clocks] = np.nan
+        message = f"Set aside {table.listing(clocks)}: even steps mark a clock, not a metric."
+        warnings.warn(message, DataTypeWarning, stacklevel=4)
     return Table(values, table.labels), len(first)
+
+
+def _clocks(normal: Array) -> list[int]:
+    """The columns that move the same way in every row, and mostly by the same step."""
+    if len(normal) < _ROWS_TO_LEARN:
+        return []
+    suspects = np.flatnonzero(
+        np.abs(np.sign(np.diff(normal[:_ROWS_TO_LEARN], axis=0)).mean(0)) == 1
+    )
+    steps = np.diff(normal[:, suspects], axis=0)
+    steps /= np.median(steps, axis=0) + 1e-300
+    return suspects[(steps > 0).all(axis=0) & ((abs(steps - 1) < 0.01).mean(axis=0) > 0.8)].tolist()
 
 
 def _as_period(data: Any, role: str) -> Any:

@@ -1,5 +1,6 @@
 """Ranks the metrics of a system by how likely each is to have started an incident."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,10 @@ from dagwright.methods import arguments as arg
 # What is left of a score when the change does not seem to reach the target.
 _QUIET_PATH = 0.25  # a metric on the way looks normal, which few rows may also explain
 _NO_PATH = 0.1  # the graph has no path, but may be wrong or incomplete
+_NO_CAUSE = (
+    "The graph gives the target no cause, so nothing else in it can be blamed. Arrows must run the "
+    "way that anomalies spread: reverse a call graph."
+)
 
 
 @arg.checked
@@ -62,6 +67,8 @@ def root_causes(
         relevance[:] = _NO_PATH
         if isinstance(graph, GraphStructure) and end in drawn:  # the user vouches for it
             relevance[drawn] = 0.0
+            if not (wiring.parents[end] or wiring.may_cause[end]) and graph.n_edges:
+                warnings.warn(_NO_CAUSE, stacklevel=3)
         for node, (weakest, onward) in paths_to(end, wiring, _carried(periods, anomalies)).items():
             relevance[node], paths[node] = weakest, [names[node], *paths.get(onward, ())]
     rows, explained = [], symptoms(wiring, changes, anomalies)

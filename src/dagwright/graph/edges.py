@@ -53,7 +53,7 @@ def checked_marks(marks: Any) -> Array:
     if (rows == columns).any() or not values[columns, rows].all():
         raise ValueError(
             "marks must hold both ends of each edge, and no loop; "
-            "for an adjacency matrix, use from_edges"
+            "for an adjacency matrix W[cause, effect], use from_edges(np.argwhere(W))"
         )
     return values.astype(np.int8, order="C")
 

@@ -68,4 +68,5 @@ def _has_member_like(marks: Array, wider: Array) -> bool:
 def _no_member(arrows: Array, names: Sequence[Variable], problem: str) -> ValueError:
     shown = ", ".join(f"{names[a]!r} -> {names[b]!r}" for a, b in arrows[:_MOST_SHOWN].tolist())
     more = f" and {len(arrows) - _MOST_SHOWN} more" if len(arrows) > _MOST_SHOWN else ""
-    return ValueError(f"no DAG of the class has {shown}{more}: {problem}")
+    remedy = "To overrule the graph, learn it again with this as knowledge"
+    return ValueError(f"no DAG of the class has {shown}{more}: {problem}. {remedy}")

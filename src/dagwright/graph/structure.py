@@ -1,6 +1,6 @@
 """The graph that users hold."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from numbers import Integral
 from random import Random
@@ -258,6 +258,12 @@ class GraphStructure(MarkedGraph):
         marks = narrowing.narrowed(self.dag_class, arrows, self.names)
         return GraphStructure(marks, "mpdag", self._labels)
 
+    def renamed(self, names: Mapping[Variable, str]) -> "GraphStructure":
+        """The same graph, with these variables under new names."""
+        new = dict(zip(self.positions(names, "names"), names.values(), strict=True))
+        labels = (new.get(position, name) for position, name in enumerate(self.names))
+        return GraphStructure(self._marks, self._kind, checked_labels(labels, self.n_variables))
+
     def aligned_to(self, labels: Labels, count: int) -> "GraphStructure":
         """The same graph in another's column order: by name if both have labels, else as it is."""
         if count != self.n_variables and (labels is None or self._labels is None):
@@ -304,9 +310,13 @@ def as_structure(graph: Any) -> GraphStructure:
     structure = getattr(graph, "structure", graph)
     if hasattr(structure, "links"):
         raise TypeError(
-            "this needs a graph without lags; a time-series structure gives one with same_step() "
-            "or window()"
+            "this needs a graph without lags. Effects and Markov checks of a time series are not "
+            "supported; for other uses, its structure gives one in Python with same_step() or "
+            "window()"
         )
     if not isinstance(structure, GraphStructure):
-        raise TypeError(f"expected a GraphStructure or a result; got {type(graph).__name__}")
+        raise TypeError(
+            f"expected a GraphStructure or a result; got {type(graph).__name__}. "
+            "dw.io.read_graph reads a file, and dw.io.from_networkx converts a graph"
+        )
     return structure

@@ -61,7 +61,10 @@ Categorical = Annotated[
 ]
 MaxDepth = Annotated[int | None, at_least(0, "Largest conditioning set of any test.")]
 PriorKnowledge = Annotated[
-    Knowledge | None, Option("Required and forbidden edges, and tiers.", "a Knowledge")
+    Knowledge | None,
+    Option(
+        "Required and forbidden edges, and tiers.", "a Knowledge, as dw.io.read_knowledge gives"
+    ),
 ]
 Repair = Annotated[bool, Option("Settle conflicting tests, so that the graph is valid.")]
 Env = Annotated[Any, Option("The column, or columns, that say which domain a row comes from.")]

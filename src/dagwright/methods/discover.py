@@ -41,6 +41,7 @@ def discover(
     data: Any,
     *,
     env: arg.Env = None,
+    baseline: arg.Baseline = None,
     targets: arg.Targets = None,
     hidden_causes: HiddenCauses = False,
     max_lag: MaxLag = None,
@@ -64,6 +65,9 @@ def discover(
     says what was chosen and what that assumes.
     """
     watch = Watch(n_jobs, progress, time_limit)
+    has_domains = targets is None and (env is not None or is_split(data))
+    if baseline is not None and (max_lag is not None or not has_domains):
+        raise ValueError("baseline needs env, and cannot be combined with targets or max_lag")
     if max_lag is not None:
         others = {"env": env, "targets": targets, "hidden_causes": hidden_causes or None}
         others |= {"score": score, "penalty": penalty, "restarts": restarts}
@@ -74,9 +78,8 @@ def discover(
         return discover_links(series, int(max_lag), trend, season, knowledge, seed, watch)
     if time is not None or group is not None or (trend, season) != ("auto", "auto"):
         raise ValueError("time, group, trend and season are for a time series; set max_lag too")
-    has_domains = targets is None and (env is not None or is_split(data))
     if has_domains:
-        table, interventions = with_contexts(data, env, categorical), None
+        table, interventions = with_contexts(data, env, categorical, baseline=baseline), None
     else:
         table, interventions = with_targets(data, env, targets, categorical)
     if hidden_causes and interventions is not None:

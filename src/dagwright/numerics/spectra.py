@@ -34,7 +34,7 @@ def whiten(values: Array) -> Whitened:
     n, d = values.shape
     whole, level = np.empty((2, n, d), np.float32)
     _standardize(np.ascontiguousarray(values), column_means(values), whole)
-    cubic = _polynomials(n)[:4]
+    cubic = _polynomials(n)[:4] if n <= _LONGEST_KEPT else _gram(n, 4)
     np.subtract(whole, np.matmul(cubic.T, cubic @ whole, out=level), out=level)
     _whiten(whole, level)
     return Whitened(whole[:-1], level[:-1])
@@ -75,7 +75,7 @@ def _whiten(whole: Array, level: Array) -> None:
 
 def trend_degree(whitened: list[Whitened]) -> tuple[int, bool]:
     """The degree of a trend that stands out, or 0; and whether it bends too little for a wave."""
-    squares = [(_polynomials(len(whole)) @ whole) ** 2 for whole, _ in whitened]
+    squares = [(_polynomials(len(part)) @ part) ** 2 for part in map(_shortened, whitened)]
     power = np.concatenate(squares, axis=1).sum(axis=1, dtype=np.float64)
     low, high = power[:_TREND_DEGREES], power[_TREND_DEGREES:]
     level = max(_median(high[:8]), _median(high))
@@ -86,6 +86,15 @@ def trend_degree(whitened: list[Whitened]) -> tuple[int, bool]:
         return 0, False
     # Whitening can lower a trend's degree by one.
     return int(np.flatnonzero(scores > LIKELY)[-1]) + 1, bool(low.argmax() <= 2)
+
+
+def _shortened(whitened: Whitened) -> Array:
+    """A long series as scaled sums of blocks, which keep both a trend and unit noise."""
+    whole, block = whitened.whole, len(whitened.whole) // _LONGEST_KEPT + 1
+    if block == 1:
+        return whole
+    blocks = whole[: len(whole) - len(whole) % block].reshape(-1, block, whole.shape[1])
+    return np.einsum("ijk->ik", blocks) / np.float32(math.sqrt(block))
 
 
 def clearest_wave(whitened: list[Whitened]) -> tuple[float, float]:
@@ -152,18 +161,14 @@ def _median(values: Array) -> float:
     return max(float(np.sort(values)[len(values) // 2]), 1e-100)
 
 
-def _polynomials(n: int) -> Array:
-    return (_kept_gram if n <= _LONGEST_KEPT else _gram)(n)
-
-
-def _gram(n: int) -> Array:
+def _gram(n: int, degrees: int = _DEGREES) -> Array:
     """Gram's polynomials, which are orthonormal on `n` even steps, one degree a row."""
-    rows, position, last = np.zeros((_DEGREES, n), np.float32), np.arange(n) - (n - 1) / 2, 0.0
+    rows, position, last = np.zeros((degrees, n), np.float32), np.arange(n) - (n - 1) / 2, 0.0
     rows[0] = n**-0.5
-    for k in range(1, _DEGREES):
+    for k in range(1, degrees):
         weight = k / 2 * ((n * n - k * k) / (4 * k * k - 1)) ** 0.5
         rows[k], last = (position * rows[k - 1] - last * rows[k - 2]) / weight, weight
     return rows
 
 
-_kept_gram = lru_cache(maxsize=2)(_gram)
+_polynomials = lru_cache(maxsize=2)(_gram)

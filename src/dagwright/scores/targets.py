@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dagwright.data.domains import is_split, with_contexts
+from dagwright.data.domains import INDEX, is_split, with_contexts
 from dagwright.data.inputs import as_table
 from dagwright.data.names import Variable, as_variables, listing
 from dagwright.data.table import Table
@@ -23,6 +23,7 @@ class Interventions:
     domain: Array
     targeted: Array
     labels: Sequence[Any]
+    column: str = INDEX  # that held the labels
 
     def groups(self) -> tuple[Array, Array]:
         """Each variable's group, and for each group a mask of the rows that it is scored on.
@@ -87,7 +88,8 @@ def with_targets(
     for label, variables in targets.items():
         targeted[code_of[label], table.positions(as_variables(variables), "targets")] = True
     levels = {column: found for column, found in table.levels.items() if column < d}
-    return Table(table.values[:, :d], table.labels, levels), Interventions(domain, targeted, labels)
+    interventions = Interventions(domain, targeted, labels, *table.contexts)
+    return Table(table.values[:, :d], table.labels, levels), interventions
 
 
 def _by_label(entries: list[Any], labels: list[Any]) -> dict[Any, Any]:

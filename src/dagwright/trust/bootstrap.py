@@ -38,7 +38,7 @@ Block = Annotated[
     int | None, arg.at_least(1, "Steps in a block of a time series. By default, the root of all.")
 ]
 
-_ASSUMPTIONS = ("alpha", "indep_test", "score", "n_rows")
+_ASSUMPTIONS = ("alpha", "indep_test", "score", "n_rows", "categorical", "targets", "env")
 _STABLE = 0.9
 _MOST_NAMED = 12
 

@@ -11,6 +11,7 @@ from dagwright.citests.choice import make_test
 from dagwright.citests.interface import Options
 from dagwright.data.domains import is_split, with_contexts
 from dagwright.data.inputs import as_frame, as_table, is_frame
+from dagwright.data.kinds import as_learned
 from dagwright.data.names import Variable, as_variables, printable
 from dagwright.data.table import Table
 from dagwright.graph.marks import ARROW, TAIL, Graph
@@ -102,20 +103,22 @@ def markov_check(
     """Test the independences that a graph implies, and list the worst violations.
 
     Each variable is tested against each earlier non-neighbour, given its parents, in one member of
-    the graph's class. With `env`, every test is made within domains; it defaults to the columns
-    that a result was learned with. Passing shows that no edge is missing; it cannot show that each
-    edge is needed.
+    the graph's class. With `env`, every test is made within domains. It and `categorical` default
+    to the columns that a result was learned with. Passing shows that no edge is missing; it cannot
+    show that each edge is needed.
     """
     import pandas as pd
 
     structure, watch = as_structure(graph), Watch(n_jobs, progress, time_limit)
     if env is None and not is_split(data) and isinstance(graph, StructureOutput):
-        data = as_frame(data) if graph.metadata.get("context_edges") and is_frame(data) else data
+        data = as_frame(data) if _has_domains(graph) and is_frame(data) else data
         env = _env_of(graph, data)
     if env is not None or is_split(data):
         table = with_contexts(data, env, categorical)
     else:
         table = as_table(data, categorical)
+    if categorical is None and indep_test is None:
+        table = as_learned(table, graph)
     table, structure = _aligned(table, structure)
     test = make_test(table, indep_test, Options(resolve_seed(seed)))
     inquiry = Inquiry(test, alpha, None, watch)
@@ -149,11 +152,16 @@ def markov_check(
     )
 
 
+def _has_domains(result: StructureOutput) -> bool:
+    return bool(result.metadata.get("context_edges") or result.metadata.get("targets"))
+
+
 def _env_of(result: StructureOutput, data: Any) -> list[str] | None:
     """The columns that gave a result its domains. Pooling them would fail a true graph."""
-    if not result.metadata.get("context_edges"):
+    if not _has_domains(result):
         return None
     names = as_variables((result.call or {}).get("arguments", {}).get("env"))
+    names = names or as_variables(result.metadata.get("env"))
     if names and is_frame(data) and set(names) <= set(map(str, data.columns)):
         return [str(name) for name in names]
     warnings.warn(

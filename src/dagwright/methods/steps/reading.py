@@ -107,8 +107,10 @@ def _on_better_scale(
         return ranked, bent, note
     note = (
         f"Skewed or heavy-tailed: {some}. They fit best as they are, so the noise is likely not "
-        "normal, and direct_lingam may direct more edges."
+        "normal"
     )
+    suits_lingam = table.is_complete and not table.levels
+    note += ", and direct_lingam may direct more edges." if suits_lingam else "."
     return table, [], note
 
 

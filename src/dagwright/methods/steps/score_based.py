@@ -32,7 +32,7 @@ def as_result(
     kind: Kind = "cpdag" if skeleton.known is None else "mpdag"
     structure = GraphStructure(skeleton.marks(), kind, table.labels)
     if interventions is not None:
-        metadata["targets"] = interventions.described(table.names)
+        metadata |= {"targets": interventions.described(table.names), "env": interventions.column}
     metadata |= {**score_metadata(score, parents), "cut_short": watch.cut_short}
     rules, gains = skeleton.rules(), score.edge_gains(parents)
     weights = score.weights

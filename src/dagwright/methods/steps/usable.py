@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from dagwright.data.checks import find_faults
+from dagwright.data.cells import fixed_by_cell
+from dagwright.data.checks import Fault, find_faults
 from dagwright.data.names import Variable
 from dagwright.data.table import Table
 from dagwright.data.warnings import DataTypeWarning
@@ -32,6 +33,10 @@ class Usable:
         others = [fault for fault in faults if not fault.is_copy]
         if len({*whole.levels, *(c for f in others for c in f.redundant)}) == whole.n_columns:
             faults = others  # among categories alone a copy does no harm, and only warns
+        named = {column for fault in faults for column in fault.redundant}
+        if whole.contexts and (fixed := [c for c in fixed_by_cell(whole) if c not in named]):
+            message = f"Constant within each domain: {whole.listing(fixed)}; drop them."
+            faults = [*faults, Fault(fixed, message)]
         if not faults:
             return Usable(whole, whole, list(range(d)), [])
         messages = " ".join(fault.message for fault in faults)
