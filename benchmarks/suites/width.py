@@ -2,7 +2,7 @@
 
 flopsearch has no default effort, and gets 20 restarts. Where no peer has the method, the nearest
 one stands in. Errors are the pairs wrongly joined or left apart, which every kind of graph has. Use
-`--patience 10`: a peer that is stopped gives a lower bound."""
+`--patience 5`: a peer that is stopped gives a lower bound."""
 
 import contextlib
 import warnings
