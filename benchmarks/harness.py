@@ -144,4 +144,4 @@ def _beside(ours: Measured, peers: dict[str, Any], patience: float) -> str:
         return f"{name} | {finished[name].seconds / ours.seconds:.1f} | {errors}"
     if stopped := [name for name, found in peers.items() if found == "stopped"]:
         return f"{stopped[0]} | over {patience / ours.seconds:.0f} | {ours.errors:.1f} /"
-    return f"{'refused' if peers else 'none'} | | {ours.errors:.1f} /"
+    return f"{'failed' if peers else 'none'} | | {ours.errors:.1f} /"

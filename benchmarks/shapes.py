@@ -54,7 +54,7 @@ class Shape:
             return False
         return not (
             self.variables > MOST_VARIABLES.get(method, 10 if method in PAIRS else 5000)
-            or (method in SERIES and (self.hubs or self.degree > 2 or self.variables > 1000))
+            or (method in SERIES and (self.hubs or self.tiers or self.degree > 2))
             or (self.domains and method not in (*DOMAINS, "discover", "gfci", "boss_fci"))
             or (self.levels and method in numbers_only)
             or (self.gaps and method in (*WEIGHTED, "var_lingam"))
@@ -95,7 +95,7 @@ def problem(method, shape, seed):
     if method in SERIES:
         options["max_lag"] = MAX_LAG
     if shape.tiers:
-        options["knowledge"] = dw.Knowledge(tiers=_tiers(method, model, shape))
+        options["knowledge"] = dw.Knowledge(tiers=_tiers(model.dag, shape))
     return Problem(data, model, options)
 
 
@@ -115,7 +115,8 @@ def _simulation(method, shape, seed):
         return dw.simulate.additive(dag, shape.rows, seed=seed)
     simulate = dw.simulate.linear
     if shape.domains:
-        simulate = partial(dw.simulate.domains, n_domains=shape.domains)
+        change = "effects" if method == "gies" else "mean"  # the first cuts a target's causes
+        simulate = partial(dw.simulate.domains, n_domains=shape.domains, change=change)
     return simulate(
         dag,
         shape.rows // max(shape.domains, 1),
@@ -142,13 +143,8 @@ def _categories(model, shape, rng):
     return values[:d].T.astype(float, order="C")
 
 
-def _tiers(method, model, shape):
+def _tiers(dag, shape):
     """True tiers: a variable has more ancestors than any of its causes."""
-    if method in SERIES:
-        links = [(a, b) for a, lag, b, _ in model.dag.links() if lag == 0]
-        dag = dw.GraphStructure.from_edges(links, n_variables=shape.variables)
-    else:
-        dag = model.dag
     order = sorted(range(shape.variables), key=lambda v: len(dag.ancestors(v)))
     return [tier.tolist() for tier in np.array_split(order, shape.tiers)]
 

@@ -1,7 +1,8 @@
 """Every method at its defaults, on tables of every shape, beside its fastest peer at its own.
 
 flopsearch has no default effort, and gets 20 restarts. Where no peer has the method, the nearest
-one stands in. Errors are the pairs wrongly joined or left apart, which every kind of graph has. Use
+one stands in. The methods for two variables get two columns.
+Errors are the pairs wrongly joined or left apart, which every kind of graph has. Use
 `--patience 5`: a peer that is stopped gives a lower bound."""
 
 import contextlib
