@@ -94,7 +94,7 @@ def _count_bits(core: Tables, work: Tallies, size: int, prior: float, baseline: 
     masks, first_mask = work.masks, work.first_mask
     for k in range(_depth_kept(work, 0, size - 1), size - 1):
         column, end = work.columns[k], first_mask[k]
-        for cell in range(first_mask[k - 1] if k else 0, max(first_mask[k], k == 0)):
+        for cell in range(first_mask[k - 1] if k else 0, first_mask[k] if k else 1):
             for level in range(
                 core.first_bits[column], core.first_bits[column] + core.levels[column]
             ):
