@@ -60,11 +60,10 @@ def _marks(weights):
     return edges + 2 * edges.T
 
 
-def flop(given, **options):
-    import flopsearch
+def flop(given, restarts):
+    from benchmarks.suites.order_search import flop_marks
 
-    edges = flopsearch.flop(given.data, 2.0, **options)
-    return np.where(edges > 0, 1, 2 * (edges.T == 1))
+    return flop_marks(given.data, restarts)
 
 
 def with_gaps(method, given):
@@ -79,10 +78,9 @@ def with_gaps(method, given):
 
 
 def dagma(given):
-    from dagma.linear import DagmaLinear
+    from benchmarks.suites.directions import dagma_package
 
-    with contextlib.redirect_stderr(io.StringIO()):  # its progress bar
-        return _marks(DagmaLinear("l2").fit(given.data.copy()))
+    return _marks(dagma_package(given.data))
 
 
 @cache
@@ -121,9 +119,9 @@ def resit(given):
 
 
 def var_lingam(given):
-    from lingam import VARLiNGAM
+    from benchmarks.suites.time_series import lingam_weights
 
-    return VARLiNGAM(lags=MAX_LAG, criterion=None).fit(given.data).adjacency_matrices_
+    return lingam_weights(given.data, MAX_LAG)
 
 
 def ica_lingam(given):

@@ -14,10 +14,14 @@ from benchmarks.harness import Case, Contestant
 SIZES = [(20, 4), (100, 4), (100, 16), (400, 2), (400, 4), (1000, 2)]
 
 
-def flop(data, restarts=0):
+def flop_marks(data, restarts):
     """In its matrix, 1 is a directed edge and 2 an undirected one."""
     edges = flopsearch.flop(data, 2.0, restarts=restarts)
-    return dw.GraphStructure.from_numpy(np.where(edges > 0, 1, 2 * (edges.T == 1)), kind="pdag")
+    return np.where(edges > 0, 1, 2 * (edges.T == 1))
+
+
+def flop(data, restarts=0):
+    return dw.GraphStructure.from_numpy(flop_marks(data, restarts), kind="pdag")
 
 
 def cases():

@@ -36,10 +36,10 @@ def andrey_errors(result, truth):
     return errors_of_links(links, truth)
 
 
-def lingam_weights(data):
+def lingam_weights(data, lags=MAX_LAG):
     from lingam import VARLiNGAM
 
-    return VARLiNGAM(lags=MAX_LAG, criterion=None).fit(data).adjacency_matrices_
+    return VARLiNGAM(lags=lags, criterion=None).fit(data).adjacency_matrices_
 
 
 def lingam_errors(weights, truth):
